@@ -15,4 +15,7 @@ std::uint32_t crc32_ieee(std::string_view bytes);
 // XXH3.
 std::uint64_t hash64(std::string_view bytes, std::uint64_t seed = 0);
 
+// Kept in each queue entry, so that a tag filter passes over most messages without reading them.
+inline std::uint16_t tag_hash(std::string_view tag) { return static_cast<std::uint16_t>(hash64(tag)); }
+
 }  // namespace escrow

@@ -1,0 +1,119 @@
+#include "app/settings.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+
+#include "app/properties_file.h"
+#include "app/settings_table.h"
+#include "base/text.h"
+
+namespace escrow::app {
+namespace {
+
+constexpr std::uint64_t kMinSegmentsInQuota = 16;
+
+struct Assignment {
+  std::string key;  // As the operator spelled it.
+  std::string value;
+  std::string origin;
+};
+
+// Only the last assignment to a setting is read, so --set can repair a bad line of a shared file.
+using Assignments = std::map<const Setting*, Assignment>;
+
+// Text typed with a full-width `=` or a no-break space looks right, but reads as one unknown key.
+bool hides_a_setting(std::string_view key) {
+  const auto is_ascii = [](char c) { return (c & 0x80) == 0; };
+  const auto begin = std::ranges::find_if(key, is_ascii);
+  return find_setting({begin, std::find_if_not(begin, key.end(), is_ascii)}) != nullptr;
+}
+
+Status gather_file(const std::string& path, Assignments& assignments, std::vector<IgnoredKey>& ignored) {
+  const Result<std::vector<Property>> properties = read_properties_file(path);
+  ESCROW_TRY(properties);
+  for (const auto& [key, value, line] : *properties) {
+    const std::string origin = fmt::format("{} line {}", path, line);
+    if (const Setting* setting = find_setting(key)) {
+      assignments[setting] = {key, value, origin};
+    } else if (hides_a_setting(key)) {
+      return fail(Fault::kInvalid, "{}: '{}' has a character that is not ASCII, such as a full-width = or space",
+                  origin, excerpt(key));
+    } else if (std::ranges::find(ignored, key, &IgnoredKey::key) == ignored.end()) {
+      ignored.push_back({key, std::string(nearest_key(key))});
+    }
+  }
+  return {};
+}
+
+std::string with_suggestion(std::string_view key, std::string_view suggestion) {
+  if (suggestion.empty()) return std::string(excerpt(key));
+  return fmt::format("{} (did you mean {}?)", key, suggestion);
+}
+
+Status gather_override(std::string_view text, Assignments& assignments) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos) return fail(Fault::kInvalid, "--set takes key=value, not '{}'", excerpt(text));
+  const std::string_view key = trim(text.substr(0, equals));
+  const Setting* setting = find_setting(key);
+  if (setting == nullptr) {
+    return fail(Fault::kInvalid, "--set: there is no setting {}", with_suggestion(key, nearest_key(key)));
+  }
+  assignments[setting] = {std::string(key), std::string(trim(text.substr(equals + 1))), "--set"};
+  return {};
+}
+
+Status check_together(const Settings& settings) {
+  if (!settings.bind_address.is_loopback() && !settings.allow_anonymous) {
+    return fail(Fault::kInvalid,
+                "bindAddress={} lets other machines send and read messages without credentials; set "
+                "allowAnonymous=true to accept that",
+                settings.bind_address.host());
+  }
+  if (settings.namesrv_port == settings.listen_port || settings.namesrv_port == settings.vip_port()) {
+    return fail(Fault::kInvalid, "namesrvPort={} must differ from listenPort={} and from its VIP port, {}",
+                settings.namesrv_port, settings.listen_port, settings.vip_port());
+  }
+  const std::uint64_t least_quota = kMinSegmentsInQuota * settings.segment_size;
+  if (settings.disk_quota != 0 && settings.disk_quota < least_quota) {
+    return fail(Fault::kInvalid, "diskQuota={} must be 0 or at least {}, which is {} times mappedFileSizeCommitLog={}",
+                settings.disk_quota, least_quota, kMinSegmentsInQuota, settings.segment_size);
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Millis> Settings::default_delay_levels() {
+  using namespace std::chrono_literals;
+  return {1s, 5s, 10s, 30s, 1min, 2min, 3min, 4min, 5min, 6min, 7min, 8min, 9min, 10min, 20min, 30min, 1h, 2h};
+}
+
+Result<Settings> load_settings(const std::optional<std::string>& file, const std::vector<std::string>& overrides,
+                               const std::optional<std::string>& data_dir) {
+  Settings settings;
+  Assignments assignments;
+  if (file) ESCROW_TRY(gather_file(*file, assignments, settings.ignored_keys));
+  for (const std::string& text : overrides) ESCROW_TRY(gather_override(text, assignments));
+  if (data_dir) assignments[find_setting(kDataDirKey)] = {std::string(kDataDirKey), *data_dir, "--data-dir"};
+
+  for (const auto& [setting, given] : assignments) {
+    if (!setting->value.read(given.value, settings)) {
+      return fail(Fault::kInvalid, "{}: {} is '{}', but must be {}", given.origin, given.key, excerpt(given.value),
+                  setting->value.allowed);
+    }
+  }
+  ESCROW_TRY(check_together(settings));
+  return settings;
+}
+
+std::string ignored_keys_notice(const Settings& settings) {
+  std::string notice;
+  for (const auto& [key, suggestion] : settings.ignored_keys) {
+    notice += notice.empty() ? "ignoring settings that mean nothing to Escrow: " : ", ";
+    notice += with_suggestion(key, suggestion);
+  }
+  return notice;
+}
+
+}  // namespace escrow::app

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/endpoint.h"
+#include "base/result.h"
+
+namespace escrow::app {
+
+// A key in the settings file that means nothing to Escrow.
+struct IgnoredKey {
+  std::string key;
+  std::string suggestion;  // The setting it nearly spells, or empty.
+
+  bool operator==(const IgnoredKey&) const = default;
+};
+
+// Everything the operator can set. The table in settings_table.cc gives each member's key and meaning.
+struct Settings {
+  std::string data_dir = "./data";
+
+  Endpoint bind_address{.bytes = {127, 0, 0, 1}};  // Its port is unused.
+  bool allow_anonymous = false;
+  std::string advertised_host;  // Empty if unset.
+  std::uint16_t namesrv_port = 9876;
+  std::uint16_t listen_port = 10911;
+  std::string broker_name = "broker-a";
+  std::string cluster_name = "DefaultCluster";
+
+  bool sync_flush = true;
+  bool auto_create_topics = true;
+  bool auto_create_groups = true;
+  std::uint32_t default_queue_count = 8;
+  std::size_t max_message_size = 4 * kMiB;
+
+  Millis transaction_timeout{6'000};
+  Millis transaction_check_interval{30'000};
+  std::uint32_t transaction_check_max = 15;
+  Millis parked_check_interval{600'000};  // Zero for never.
+  bool reject_transactions = false;
+
+  std::vector<Millis> delay_levels = default_delay_levels();  // Level 1 comes first. Never empty.
+  Millis timer_max_delay = std::chrono::hours(72);
+
+  Millis retention = std::chrono::hours(72);
+  Millis hard_retention{0};  // Zero for off.
+  std::uint64_t segment_size = 64 * kMiB;
+  std::uint64_t disk_quota = 0;  // Zero for the whole file system.
+
+  std::vector<IgnoredKey> ignored_keys;
+
+  // Where Java clients with the VIP channel turned on connect.
+  [[nodiscard]] std::uint16_t vip_port() const { return listen_port - 2; }
+
+  static std::vector<Millis> default_delay_levels();
+
+  bool operator==(const Settings&) const = default;
+};
+
+// The defaults, overridden by the file, then by each `key=value` of `overrides`, then by `data_dir`.
+// Fails with one line that says what is wrong and where.
+Result<Settings> load_settings(const std::optional<std::string>& file, const std::vector<std::string>& overrides,
+                               const std::optional<std::string>& data_dir);
+
+// One line that lists `ignored_keys`, or empty if there are none.
+std::string ignored_keys_notice(const Settings& settings);
+
+}  // namespace escrow::app

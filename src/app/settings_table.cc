@@ -1,0 +1,126 @@
+#include "app/settings_table.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "base/text.h"
+
+namespace escrow::app {
+namespace {
+
+// Real RocketMQ keys that are spelled much like one of ours, and so are no slip.
+constexpr std::array<std::string_view, 3> kLookalikes{"brokerId", "brokerIP2", "haListenPort"};
+
+std::vector<Setting> make_table() {
+  using namespace values;
+  using S = Settings;
+  constexpr std::string_view kNoAccounts = "Escrow has no accounts and would let everyone in";
+  constexpr std::string_view kNoReplicas = "Escrow does not replicate and would keep the only copy";
+  return {
+      {kDataDirKey, path(&S::data_dir), "The data folder. It is created if missing."},
+      {"bindAddress", address(&S::bind_address),
+       "The address that every port listens on. Any but a loopback address needs `allowAnonymous=true`."},
+      {"allowAnonymous", either(&S::allow_anonymous),
+       "Accepts that anyone who can reach the ports may send, read and administer."},
+      {"brokerIP1", host(&S::advertised_host),
+       "The host that routes name. If unset, they name the address that the client connected to."},
+      {"namesrvPort", number(&S::namesrv_port, 1, 65535), "The port that clients are given as their name server."},
+      {"listenPort", number(&S::listen_port, 3, 65535),
+       "The broker's port. It also listens two below, on the VIP port. Neither may be `namesrvPort`."},
+      {"brokerName", name(&S::broker_name), "The broker's name in routes."},
+      {"brokerClusterName", name(&S::cluster_name), "The cluster's name in routes."},
+      {"flushDiskType", either(&S::sync_flush, "SYNC_FLUSH", "ASYNC_FLUSH"),
+       "With `SYNC_FLUSH`, replies and deliveries wait for the disk. With `ASYNC_FLUSH`, a power cut can lose "
+       "acknowledged messages."},
+      {"autoCreateTopicEnable", either(&S::auto_create_topics), "Whether the first send to a topic creates it."},
+      {"autoCreateSubscriptionGroup", either(&S::auto_create_groups), "Whether a group's first consumer creates it."},
+      {"defaultTopicQueueNums", number(&S::default_queue_count, 1, 1024),
+       "The most queues that a topic gets when a send creates it."},
+      {"maxMessageSize", bytes(&S::max_message_size, 1, 15 * kMiB), "The largest message body, as it is sent."},
+      {"transactionTimeOut", milliseconds(&S::transaction_timeout, 0),
+       "How long after a half message is stored its producer is first asked about it.", "transactionMsgTimeout"},
+      {"transactionCheckInterval", milliseconds(&S::transaction_check_interval, 1),
+       "The longest gap between checks. The gap starts at 1 s and doubles up to this."},
+      {"transactionCheckMax", number(&S::transaction_check_max, 1, 65535),
+       "How many checks may bring no verdict before the transaction is parked."},
+      {"parkedCheckInterval", milliseconds(&S::parked_check_interval, 0),
+       "The gap between checks of a parked transaction. 0 means never."},
+      {"rejectTransactionMessage", either(&S::reject_transactions), "Whether half messages are refused."},
+      {"messageDelayLevel", delays(&S::delay_levels), "The delay of each level, from level 1. Retries use them too."},
+      {"timerMaxDelaySec", seconds(&S::timer_max_delay, 1), "How far ahead a message's delivery time may be."},
+      {"fileReservedTime", hours(&S::retention),
+       "How long messages are kept. Those still owed to someone stay longer; the rest go sooner if the disk fills."},
+      {"hardRetentionTime", hours(&S::hard_retention),
+       "Past this age, unconsumed messages and dead letters are no longer owed and can be deleted. Undecided and "
+       "delayed messages are always kept. 0 means no such limit."},
+      {"mappedFileSizeCommitLog", bytes(&S::segment_size, kMiB, 2 * kGiB), "The size of one log segment."},
+      {"diskQuota", bytes(&S::disk_quota, 0, kMiB * kGiB),
+       "How much the data folder may use: at least 16 segments, or 0 for the whole file system."},
+      {"aclEnable", only("false", kNoAccounts), "RocketMQ's access control."},
+      {"authenticationEnabled", only("false", kNoAccounts), "RocketMQ 5's authentication."},
+      {"authorizationEnabled", only("false", kNoAccounts), "RocketMQ 5's authorization."},
+      {"brokerRole", only("ASYNC_MASTER", kNoReplicas), "RocketMQ's master and slave replication."},
+      {"enableDLegerCommitLog", only("false", kNoReplicas), "RocketMQ's Raft replication."},
+      {"enableControllerMode", only("false", kNoReplicas), "RocketMQ 5's automatic failover."},
+  };
+}
+
+// Levenshtein's, ignoring case.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (ascii_lower(letter) == ascii_lower(to[i - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::span<const Setting> settings_table() {
+  static const std::vector<Setting> table = make_table();
+  return table;
+}
+
+const Setting* find_setting(std::string_view key) {
+  for (const Setting& setting : settings_table()) {
+    if (equal_ignoring_case(key, setting.key) || (!key.empty() && equal_ignoring_case(key, setting.alias)))
+      return &setting;
+  }
+  return nullptr;
+}
+
+std::string_view nearest_key(std::string_view unknown) {
+  if (std::ranges::any_of(kLookalikes, [&](std::string_view key) { return equal_ignoring_case(key, unknown); }))
+    return {};
+  std::string_view nearest;
+  std::size_t limit = std::clamp<std::size_t>(unknown.size() / 5, 2, 4);
+  for (const Setting& setting : settings_table()) {
+    const std::size_t distance = edit_distance(unknown, setting.key);
+    if (distance > limit) continue;
+    nearest = setting.key;
+    limit = distance;
+  }
+  return nearest;
+}
+
+std::string settings_markdown() {
+  const Settings defaults;
+  std::string table = "| Key | Default | Meaning | Allowed |\n|---|---|---|---|\n";
+  for (const Setting& setting : settings_table()) {
+    const std::string alias = setting.alias.empty() ? "" : fmt::format(" or `{}`", setting.alias);
+    const std::string value = setting.value.show(defaults);
+    table += fmt::format("| `{}`{} | {} | {} | {} |\n", setting.key, alias,
+                         value.empty() ? "unset" : fmt::format("`{}`", value), setting.meaning, setting.value.allowed);
+  }
+  return table;
+}
+
+}  // namespace escrow::app

@@ -1,0 +1,61 @@
+package escrow.clients.support;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.util.concurrent.ThreadLocalRandom;
+
+/**
+ * Four adjacent ports for one broker. The first stays bound, which keeps other test processes off the rest while the
+ * broker restarts. All lie below the range that the kernel hands to outgoing connections.
+ */
+public final class Ports implements AutoCloseable {
+  private final ServerSocket claim;
+
+  private Ports(ServerSocket claim) {
+    this.claim = claim;
+  }
+
+  public static Ports claim() throws IOException {
+    for (int attempt = 1; ; attempt++) {
+      int first = 20_000 + 4 * ThreadLocalRandom.current().nextInt(2_000);
+      try {
+        return claimFrom(first);
+      } catch (IOException taken) {
+        if (attempt == 100) throw taken;
+      }
+    }
+  }
+
+  private static Ports claimFrom(int first) throws IOException {
+    ServerSocket claim = listen(first);
+    try {
+      for (int port = first + 1; port < first + 4; port++) listen(port).close();
+      return new Ports(claim);
+    } catch (IOException taken) {
+      claim.close();
+      throw taken;
+    }
+  }
+
+  public static ServerSocket listen(int port) throws IOException {
+    return new ServerSocket(port, 1, InetAddress.getByName("127.0.0.1"));
+  }
+
+  public int vip() {
+    return broker() - 2;
+  }
+
+  public int nameServer() {
+    return claim.getLocalPort() + 2;
+  }
+
+  public int broker() {
+    return claim.getLocalPort() + 3;
+  }
+
+  @Override
+  public void close() throws IOException {
+    claim.close();
+  }
+}

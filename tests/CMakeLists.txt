@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd)
+
+set(libraries)
+foreach(folder base wire log store broker net remoting bench app)
+  if(TARGET escrow_${folder})
+    list(APPEND libraries escrow_${folder})
+  endif()
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
+add_library(escrow_test_support STATIC ${sources})
+target_include_directories(escrow_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(escrow_test_support PUBLIC ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# The tests of compressed bodies make their input with the codecs' own compressors.
+target_link_libraries(escrow_test_support PUBLIC ${libraries} GTest::gmock PkgConfig::codecs)
+target_precompile_headers(escrow_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/core.h> <algorithm> <chrono>)
+
+foreach(kind unit scenario)
+  file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.cc)
+  if(sources)
+    add_executable(escrow_${kind}_tests ${sources})
+    target_link_libraries(escrow_${kind}_tests PRIVATE escrow_test_support GTest::gmock_main)
+    target_precompile_headers(escrow_${kind}_tests REUSE_FROM escrow_test_support)
+    add_test(NAME ${kind} COMMAND escrow_${kind}_tests --gtest_brief=1)
+    set_tests_properties(${kind} PROPERTIES TIMEOUT 600)
+  endif()
+endforeach()

@@ -1,0 +1,201 @@
+#include "app/settings.h"
+
+#include <gmock/gmock.h>
+
+#include <sstream>
+
+#include "app/properties_file.h"
+#include "app/settings_table.h"
+#include "support/results.h"
+#include "support/temp_folder.h"
+
+namespace escrow::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using app::Property;
+using app::Settings;
+using ::testing::ElementsAre;
+
+Result<Settings> from_flags(const std::vector<std::string>& overrides) { return app::load_settings({}, overrides, {}); }
+
+Result<Settings> from_file(std::string_view text, const std::vector<std::string>& overrides = {},
+                           const std::optional<std::string>& data_dir = {}) {
+  const TempFolder temp;
+  temp.write("broker.conf", text);
+  return app::load_settings(temp.path_of("broker.conf"), overrides, data_dir);
+}
+
+TEST(PropertiesFile, FollowsJavasFormat) {
+  const std::string_view text =
+      "a=1\r\n"
+      "  b : 2 \r"
+      "c\t3\n"
+      "# a comment does not go on \\\n"
+      "! nor this\n"
+      "\n"
+      "d = 1s \\\r\n"
+      "    2s\n"
+      "e\\=f==x\\\\\n"
+      "g=\\u8ba2\\uD83D\\uDE00\\t# kept\n"
+      "h\\";
+  EXPECT_THAT(
+      must(app::parse_properties(text, "f")),
+      ElementsAre(Property{"a", "1", 1}, Property{"b", "2", 2}, Property{"c", "3", 3}, Property{"d", "1s 2s", 7},
+                  Property{"e=f", "=x\\", 9}, Property{"g", "订😀\t# kept", 10}, Property{"h", "", 11}));
+}
+
+TEST(PropertiesFile, RefusesWhatItCannotRead) {
+  for (const char* text : {"\na=C:\\users", "\na=\\uD83D", "\na=\\u12", "\na=\\u0000"}) {
+    EXPECT_THAT(app::parse_properties(text, "f"), Fails(Fault::kInvalid, "f line 2: \\u"));
+  }
+  EXPECT_THAT(from_file(std::string_view("\xFF\xFEx\0=\0", 6)), Fails(Fault::kInvalid, "save it as UTF-8"));
+  EXPECT_THAT(from_file(std::string(kMiB + 1, '#')), Fails(Fault::kInvalid, "too large"));
+  const TempFolder temp;
+  EXPECT_THAT(app::read_properties_file(temp.path_of("gone")), Fails(Fault::kInvalid, "gone: No such file"));
+  EXPECT_THAT(app::read_properties_file(temp.path()), Fails(Fault::kInvalid, "Is a directory"));
+}
+
+TEST(Settings, EveryDefaultReadsBackAsItself) {
+  std::vector<std::string> overrides;
+  for (const app::Setting& setting : app::settings_table()) {
+    overrides.push_back(fmt::format("{}={}", setting.key, setting.value.show(Settings())));
+  }
+  EXPECT_EQ(must(from_flags(overrides)), Settings());
+  EXPECT_EQ(must(from_flags({})), Settings());
+}
+
+TEST(Settings, EachKeySetsItsMember) {
+  const Settings expected{.data_dir = "/srv/消息",
+                          .bind_address = *Endpoint::parse("::", 0),
+                          .allow_anonymous = true,
+                          .advertised_host = "mq.internal",
+                          .namesrv_port = 1,
+                          .listen_port = 65535,
+                          .broker_name = "b",
+                          .cluster_name = "c",
+                          .sync_flush = false,
+                          .auto_create_topics = false,
+                          .auto_create_groups = false,
+                          .default_queue_count = 1024,
+                          .max_message_size = 15 * kMiB,
+                          .transaction_timeout = 1ms,
+                          .transaction_check_interval = 2ms,
+                          .transaction_check_max = 3,
+                          .parked_check_interval = 0ms,
+                          .reject_transactions = true,
+                          .delay_levels = {5ms, 1s, 2min, 3h, 24h},
+                          .timer_max_delay = 4s,
+                          .retention = 30min,
+                          .hard_retention = 3600ms,
+                          .segment_size = kMiB,
+                          .disk_quota = 16 * kMiB};
+  EXPECT_EQ(must(from_file(R"(
+      storePathRootDir=/srv/消息
+      bindAddress=::
+      allowAnonymous=true
+      brokerIP1=mq.internal
+      namesrvPort=1
+      listenPort=65535
+      brokerName=b
+      brokerClusterName=c
+      flushDiskType=ASYNC_FLUSH
+      autoCreateTopicEnable=false
+      autoCreateSubscriptionGroup=false
+      defaultTopicQueueNums=1024
+      maxMessageSize=15 MiB
+      transactionTimeOut=1
+      transactionCheckInterval=2
+      transactionCheckMax=3
+      parkedCheckInterval=0
+      rejectTransactionMessage=true
+      messageDelayLevel=5ms 1s  2m 3h 1d
+      timerMaxDelaySec=4
+      fileReservedTime=0.5
+      hardRetentionTime=0.001
+      mappedFileSizeCommitLog=1048576
+      diskQuota=16MiB)")),
+            expected);
+}
+
+TEST(Settings, ReadsARocketMqFileSavedOnWindows) {
+  const Settings settings = must(from_file(
+      "\xEF\xBB\xBF"
+      "BROKERNAME = broker-b \r\n# 所属集群名字\r\n# \xCB\xF9\xCA\xF4\r\nbrokerId=0\r\ndeleteWhen = 04\r\n"
+      "brokerRole: async_master\r\ntransactionMsgTimeout=9000\r\nmapedFileSizeCommitLog=1\r\nbrokerId=0\r\n"));
+  EXPECT_EQ(settings.broker_name, "broker-b");
+  EXPECT_EQ(settings.transaction_timeout, 9s);
+  EXPECT_EQ(app::ignored_keys_notice(settings),
+            "ignoring settings that mean nothing to Escrow: brokerId, deleteWhen, mapedFileSizeCommitLog (did you mean "
+            "mappedFileSizeCommitLog?)");
+  EXPECT_EQ(app::ignored_keys_notice(Settings()), "");
+}
+
+TEST(Settings, TheLastValueWinsAndHidesEarlierFaults) {
+  const Settings settings = must(from_file("listenPort=bad\nbrokerName=a\nbrokerName=b\nstorePathRootDir=file",
+                                           {"listenport = 7000", "storePathRootDir=set"}, "flag"));
+  EXPECT_EQ(settings.listen_port, 7000);
+  EXPECT_EQ(settings.broker_name, "b");
+  EXPECT_EQ(settings.data_dir, "flag");
+}
+
+TEST(Settings, ABadValueIsNamedWithItsLineAndWhatIsAllowed) {
+  EXPECT_THAT(from_file("\nlistenPort=10911 # broker"),
+              Fails(Fault::kInvalid,
+                    "broker.conf line 2: listenPort is '10911 # broker', but must be a whole number from 3 to 65535"));
+  for (const std::string_view bad : {"listenPort=65536",           "namesrvPort=0",
+                                     "defaultTopicQueueNums=1025", "maxMessageSize=15728641",
+                                     "maxMessageSize=4MB",         "mappedFileSizeCommitLog=1048575",
+                                     "diskQuota=99999999999TiB",   "flushDiskType=SYNC",
+                                     "allowAnonymous=yes",         "transactionTimeOut=6s",
+                                     "transactionCheckInterval=0", "transactionCheckMax=-1",
+                                     "fileReservedTime=1,5",       "fileReservedTime=-1",
+                                     "hardRetentionTime=1e30",     "messageDelayLevel=1s 5",
+                                     "messageDelayLevel=",         "bindAddress=localhost",
+                                     "brokerIP1=0.0.0.0",          "brokerIP1=192.0.2",
+                                     "brokerIP1=mq:10911",         "brokerName=a b",
+                                     "storePathRootDir=",          "storePathRootDir=\"data\""}) {
+    const std::size_t equals = bad.find('=');
+    EXPECT_THAT(
+        from_flags({std::string(bad)}),
+        Fails(Fault::kInvalid, fmt::format("--set: {} is '{}'", bad.substr(0, equals), bad.substr(equals + 1))));
+  }
+}
+
+TEST(Settings, AnUnknownKeyOnTheCommandLineIsAnError) {
+  EXPECT_THAT(from_flags({"listenProt=1"}), Fails(Fault::kInvalid, "listenProt (did you mean listenPort?)"));
+  EXPECT_EQ(from_flags({"colour=red"}).error().message, "--set: there is no setting colour");
+  EXPECT_THAT(from_flags({"listenPort"}), Fails(Fault::kInvalid, "key=value"));
+}
+
+TEST(Settings, AKeyHiddenByAFullWidthCharacterIsNotIgnored) {
+  for (const char* text : {"aclEnable＝true", "\u3000aclEnable=true", "aclEnable\u00A0= true"}) {
+    EXPECT_THAT(from_file(text), Fails(Fault::kInvalid, "not ASCII"));
+  }
+}
+
+TEST(Settings, AFeatureWhoseAbsenceWouldWeakenSafetyStopsTheStart) {
+  for (const char* line :
+       {"aclEnable=true", "authenticationEnabled=TRUE", "authorizationEnabled=true", "brokerRole=SYNC_MASTER",
+        "brokerRole=SLAVE", "enableDLegerCommitLog=true", "enableControllerMode=true"}) {
+    EXPECT_THAT(from_file(line), Fails(Fault::kInvalid, "because Escrow"));
+  }
+}
+
+TEST(Settings, ValuesMustAgreeWithEachOther) {
+  EXPECT_THAT(from_flags({"bindAddress=0.0.0.0"}), Fails(Fault::kInvalid, "allowAnonymous=true"));
+  EXPECT_THAT(from_flags({"bindAddress=::1"}), Succeeds());
+  EXPECT_THAT(from_flags({"namesrvPort=10911"}), Fails(Fault::kInvalid, "must differ"));
+  EXPECT_THAT(from_flags({"namesrvPort=10909"}), Fails(Fault::kInvalid, "must differ"));
+  EXPECT_THAT(from_flags({"diskQuota=1023MiB"}), Fails(Fault::kInvalid, "at least 1073741824"));
+}
+
+TEST(Settings, TheDocsHoldTheTable) {
+  std::ostringstream page;
+  page << std::ifstream(ESCROW_SOURCE_DIR "/docs/settings.md").rdbuf();
+  EXPECT_TRUE(page.str().ends_with(app::settings_markdown())) << "docs/settings.md must end with:\n"
+                                                              << app::settings_markdown();
+}
+
+}  // namespace
+}  // namespace escrow::testing

@@ -27,8 +27,6 @@ using MessageId = Id<struct MessageIdTag>;      // Where a record was first writ
 using TxnId = Id<struct TxnIdTag>;              // A row of the transaction table.
 using TimerId = Id<struct TimerIdTag>;
 using TopicId = Id<struct TopicIdTag, std::uint32_t>;
-using GroupId = Id<struct GroupIdTag, std::uint32_t>;            // A consumer group.
-using ProducerGroupId = Id<struct ProducerGroupIdTag, std::uint32_t>;
 using ConnectionId = Id<struct ConnectionIdTag, std::uint32_t>;  // Unique within one run of the broker.
 
 // Messages into one queue. Clients compute with these and may send negative ones, so they are plain numbers.

@@ -11,20 +11,20 @@ namespace escrow {
 
 // Why something was refused. Each protocol maps these to its own codes.
 enum class Fault : std::uint8_t {
-  kInvalid,       // A malformed request, name or setting.
-  kBadMessage,    // The message itself cannot be accepted: too large, corrupt, an impossible timer.
-  kBadFilter,     // A subscription expression that does not parse.
-  kNoTopic,       // The topic does not exist.
-  kNoGroup,       // The consumer group does not exist.
-  kNoFilter,      // The group's subscription is not known yet.
-  kNotFound,      // No such message, offset or transaction.
-  kForbidden,     // Not allowed on this topic or group.
-  kConflict,      // Contradicts what is already decided.
-  kUnavailable,   // Not now, but a retry may succeed: overload or a full disk.
-  kUnsupported,   // Escrow does not implement it.
-  kNoSpace,       // The file system is full.
-  kIo,            // Any other failed system call.
-  kCorrupt,       // Stored bytes fail their checks.
+  kInvalid,      // A malformed request, name or setting.
+  kBadMessage,   // The message itself cannot be accepted: too large, corrupt, an impossible timer.
+  kBadFilter,    // A subscription expression that does not parse.
+  kNoTopic,      // The topic does not exist.
+  kNoGroup,      // The consumer group does not exist.
+  kNoFilter,     // The group's subscription is not known yet.
+  kNotFound,     // No such message, offset or transaction.
+  kForbidden,    // Not allowed on this topic or group.
+  kConflict,     // Contradicts what is already decided.
+  kUnavailable,  // Not now, but a retry may succeed: overload or a full disk.
+  kUnsupported,  // Escrow does not implement it.
+  kNoSpace,      // The file system is full.
+  kIo,           // Any other failed system call.
+  kCorrupt,      // Stored bytes fail their checks.
 };
 
 struct Error {
@@ -64,11 +64,11 @@ using Status = Result<>;
 }  // namespace escrow
 
 // Returns the error of a failed Result from the enclosing function.
-#define ESCROW_TRY(expression)                                   \
-  do {                                                           \
+#define ESCROW_TRY(expression)                                    \
+  do {                                                            \
     if (const auto& escrow_tried = (expression); !escrow_tried) { \
-      return escrow_tried.error();                               \
-    }                                                            \
+      return escrow_tried.error();                                \
+    }                                                             \
   } while (false)
 
 // Aborts, in release builds too. Nothing that a client sends may reach a failing one.

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "log/format.h"
+
+namespace escrow::log {
+
+// Records wanted together, and the memory that they are read into.
+struct ReadBatch {
+  struct Item {
+    RecordRef ref;
+    LogPosition segment;
+    std::optional<std::size_t> offset;  // In `bytes`, once it is there.
+  };
+  std::vector<Item> items;
+  Buffer bytes;
+};
+
+// Reads records from the segment files and verifies them. For any thread but the core's, since it waits for the disk.
+class Reader {
+ public:
+  Reader(Folder& folder, Salt salt) : folder_(folder), salt_(salt) {}
+
+  // Reads each item that has no offset yet. One without a size is a client's claim, so if no record starts there
+  // the error is kNotFound. Otherwise it is kCorrupt.
+  Status read(ReadBatch& batch);
+
+  // Closes the files of deleted segments, which frees their space.
+  void close_before(LogPosition position);
+
+ private:
+  Result<std::shared_ptr<File>> file_of(LogPosition segment);
+  Status read_item(File& file, ReadBatch& batch, std::size_t index);
+
+  Folder& folder_;
+  const Salt salt_;
+  std::mutex mutex_;
+  std::map<LogPosition, std::shared_ptr<File>> files_;
+};
+
+}  // namespace escrow::log

@@ -1,0 +1,89 @@
+#include "base/logging.h"
+#include "store/checkpoint.h"
+#include "store/store.h"
+
+namespace escrow::store {
+namespace {
+
+constexpr const char* kPagesName = "pages";
+
+struct Loaded {
+  std::unique_ptr<State> state;
+  log::Recovered recovered;
+};
+
+Result<std::unique_ptr<State>> new_state(Folder& index, log::Salt salt, const Options& options, bool wipe) {
+  if (wipe) {
+    ESCROW_TRY(remove_checkpoint(index));
+    ESCROW_TRY(index.remove(kPagesName));
+  }
+  const auto file = index.open(kPagesName, OpenMode::kWrite);
+  ESCROW_TRY(file);
+  return std::make_unique<State>(*file, index.path_of(kPagesName), static_cast<std::uint32_t>(salt.value),
+                                 options.cache_pages);
+}
+
+Result<Loaded> replay(Folder& folder, const log::Survey& survey, std::unique_ptr<State> state, LogPosition from) {
+  auto segment = std::ranges::upper_bound(survey.segments, from) - 1;
+  auto recovered = log::recover(folder, survey, from, [&](const log::Record& record) {
+    while (segment + 1 != survey.segments.end() && segment[1] <= record.position) ++segment;
+    Status replayed = state->replay(record, *segment);
+    if (state->pages.wants_write()) {
+      PageBatch batch = state->pages.take_dirty();
+      // On a full disk the pages stay in memory, so that the broker can still start and let consumers free space.
+      state->pages.finish_write(batch, static_cast<bool>(state->pages.write(batch)));
+    }
+    return replayed;
+  });
+  ESCROW_TRY(recovered);
+  if (state->start < survey.segments.front())
+    return log::damage(folder, state->start, state->start, "the file is missing");
+  return Loaded{std::move(state), std::move(*recovered)};
+}
+
+// Nothing if the derived files are of no use.
+std::optional<Result<Loaded>> resume(Folders folders, const log::Survey& survey, const Options& options) {
+  auto state = new_state(folders.index, survey.salt, options, false);
+  if (!state) return state.error();
+  const auto position = read_checkpoint(folders.index, survey.salt, **state);
+  if (!position) {
+    if (position.error().fault == Fault::kNotFound) return {};
+    // Most likely the log has been lost, and starting empty would hide that.
+    if (position.error().fault == Fault::kConflict) {
+      return fail(Fault::kCorrupt, "{}; restore the log, or delete that folder to start afresh",
+                  position.error().message);
+    }
+    say::warning("{}; rebuilding the indexes from the log", position.error().message);
+    return {};
+  }
+  if (*position < survey.segments.front()) return {};
+  try {
+    return replay(folders.log, survey, std::move(*state), *position);
+  } catch (const IndexDamaged& damaged) {
+    say::warning("{}; rebuilding the indexes from the log", damaged.what());
+    return {};
+  }
+}
+
+Result<Loaded> load(Folders folders, const Options& options) {
+  const auto survey = log::survey(folders.log, options.new_salt);
+  ESCROW_TRY(survey);
+  if (!options.rebuild) {
+    if (auto resumed = resume(folders, *survey, options)) return std::move(*resumed);
+  }
+  auto state = new_state(folders.index, survey->salt, options, true);
+  ESCROW_TRY(state);
+  return replay(folders.log, *survey, std::move(*state), survey->segments.front());
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> Store::open(Folders folders, Executors executors, const Options& options) {
+  auto loaded = load(folders, options);
+  ESCROW_TRY(loaded);
+  loaded->state->catalog.make_all_visible();
+  return std::unique_ptr<Store>(
+      new Store(folders, executors, options, std::move(loaded->state), std::move(loaded->recovered)));
+}
+
+}  // namespace escrow::store

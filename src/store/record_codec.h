@@ -1,0 +1,45 @@
+#pragma once
+
+#include "store/codec.h"
+#include "store/records.h"
+
+// Between the structs of records.h and the bytes of the log. Only the store itself needs this.
+namespace escrow::store {
+
+template <class Fact>
+struct Decoded {
+  Fact fact;
+  std::optional<Content> content;
+};
+
+template <class Fact>
+std::optional<Decoded<Fact>> decode(const log::Record& record) {
+  std::optional<Decoded<Fact>> decoded(std::in_place);
+  Decoder in(record.payload);
+  in(decoded->fact);
+  if (!in.rest().empty()) {
+    Content& content = decoded->content.emplace();
+    Content::head(content, in);
+    in(content.properties);
+    content.body = in.rest();
+  }
+  if (!in.ok()) decoded.reset();
+  return decoded;
+}
+
+// All of a record but the text of its properties and its body.
+template <class Fact>
+void encode_head(Buffer& out, const Fact& fact, const Content* content) {
+  Encoder io(out);
+  io(fact);
+  if (content == nullptr) return;
+  Content::head(*content, io);
+  io(content->properties.size());
+}
+
+// These replace each zero that means "this very record", and return the message's id.
+MessageId resolve(Published& fact, log::RecordRef self);
+MessageId resolve(Prepared& fact, log::RecordRef self);
+MessageId resolve(Scheduled& fact, log::RecordRef self);
+
+}  // namespace escrow::store

@@ -1,0 +1,98 @@
+#include "store/state.h"
+
+#include "store/record_codec.h"
+
+namespace escrow::store {
+namespace {
+
+MessageId id_of(const Placed& at) { return MessageId(at.ref.position.value); }
+
+template <class... Fact>
+Status replay_one_of(State& state, const log::Record& record, LogPosition segment) {
+  const auto replay_as = [&]<class T>(std::type_identity<T>) {
+    if (record.type != static_cast<log::RecordType>(T::kType)) return false;
+    auto decoded = decode<T>(record);
+    if (decoded) state.apply(decoded->fact, {record.ref(), segment, decoded->content ? &*decoded->content : nullptr});
+    return decoded.has_value();
+  };
+  if ((replay_as(std::type_identity<Fact>()) || ...)) return {};
+  return fail(Fault::kCorrupt, "a record of type {} cannot be decoded", record.type);
+}
+
+}  // namespace
+
+Status State::replay(const log::Record& record, LogPosition segment) {
+  return replay_one_of<Published, Prepared, Scheduled, TxnChanged, TimerCancelled, TopicConfig, GroupConfig,
+                       Subscription, MembersSet, OffsetsSet, LocksSet, Trimmed>(*this, record, segment);
+}
+
+void State::note_message(MessageId id, Timestamp time, const Placed& at) {
+  const bool known = !newest_in_segment.empty() && newest_in_segment.rbegin()->first == at.segment;
+  Timestamp& newest = known ? newest_in_segment.rbegin()->second : newest_in_segment[at.segment];
+  newest = std::max(newest, time);
+  if (id != id_of(at)) moved.add(id, at.ref.position);
+  if (at.content == nullptr) return;
+  for_each_key(at.content->properties, [&](std::string_view key) { keys.add(key_hash(key), at.ref.position); });
+}
+
+MessageId State::apply(Published& fact, const Placed& at) {
+  const MessageId id = resolve(fact, at.ref);
+  Queue& queue = catalog.queue_to_change(fact.entry.delivery.key());
+  queue.entries.set(pages, static_cast<std::uint64_t>(fact.offset), fact.entry, fact.entry.delivery.body);
+  queue.end = std::max(queue.end, fact.offset + 1);
+  queue.newest = std::max(queue.newest, fact.entry.time);
+  if (fact.commit.txn) txns.apply(fact.commit, id, fact.entry.time);
+  if (fact.fired) timers.remove(fact.fired);
+  for (const std::uint32_t hash : fact.keys) keys.add(hash, at.ref.position);
+  note_message(id, fact.entry.time, at);
+  return id;
+}
+
+MessageId State::apply(Prepared& fact, const Placed& at) {
+  const MessageId id = resolve(fact, at.ref);
+  txns.apply(fact);
+  note_message(id, fact.txn.stored_at, at);
+  return id;
+}
+
+MessageId State::apply(Scheduled& fact, const Placed& at) {
+  const MessageId id = resolve(fact, at.ref);
+  if (fact.replaces) timers.remove(fact.replaces);
+  timers.add(fact.timer, fact.time);
+  if (fact.commit.txn) txns.apply(fact.commit, id, fact.time);
+  note_message(id, fact.time, at);
+  return id;
+}
+
+MessageId State::apply(const TxnChanged& fact, const Placed& at) {
+  txns.apply(fact, id_of(at));
+  return id_of(at);
+}
+
+MessageId State::apply(const TimerCancelled& fact, const Placed& at) {
+  timers.remove(fact.id);
+  return id_of(at);
+}
+
+MessageId State::apply(const TopicConfig& fact, const Placed& at) {
+  catalog.apply(fact, pages);
+  return id_of(at);
+}
+
+MessageId State::apply(const Trimmed& fact, const Placed& at) {
+  start = fact.start;
+  for (const Trimmed::Bounds& bounds : fact.queues) {
+    Queue& queue = catalog.queue_to_change(bounds.queue);
+    queue.begin = bounds.begin;
+    queue.end = std::max(queue.end, bounds.end);
+    queue.entries.free_below(pages, static_cast<std::uint64_t>(queue.begin));
+  }
+  txns.apply(fact);
+  timers.skip_ids_below(fact.next_timer);
+  keys.trim(start);
+  moved.trim(start);
+  newest_in_segment.erase(newest_in_segment.begin(), newest_in_segment.lower_bound(start));
+  return id_of(at);
+}
+
+}  // namespace escrow::store

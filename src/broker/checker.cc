@@ -1,0 +1,124 @@
+#include "broker/checker.h"
+
+namespace escrow::broker {
+namespace {
+
+constexpr int kDuePerTurn = 2048;
+constexpr std::size_t kQuestionsPerRead = 128;
+constexpr std::size_t kBytesPerRead = 2 * kMiB;
+constexpr Millis kRoundInterval{250};  // Nothing tells us when a producer stops being congested.
+
+}  // namespace
+
+Timestamp Checker::next_work() const {
+  return std::min(
+      {collecting_ ? kNever : schedule_.next_work(), producers_.next_expiry(), lines_.empty() ? kNever : next_round_});
+}
+
+void Checker::run() {
+  producers_.expire_slots();
+  collect_due();
+  const bool news = producers_.take_news();
+  if (!std::exchange(lines_changed_, false) && !news && context_.now < next_round_) return;
+  next_round_ = context_.now + kRoundInterval;
+  for (auto line = lines_.begin(); line != lines_.end();) {
+    serve(line->first, line->second);
+    line = line->second.due.empty() && !line->second.reading ? lines_.erase(line) : std::next(line);
+  }
+}
+
+bool Checker::must_wait_for(TxnId id, bool& busy) {
+  if (!context_.store.txns().open().contains(id)) return false;
+  store::ColdPages cold = context_.store.txns().cold(id);
+  if (cold.empty()) return false;
+  busy = true;
+  context_.store.warm(std::move(cold), [this, id, &busy] {
+    static_cast<void>(context_.store.txns().get(id));
+    busy = false;
+    lines_changed_ = true;
+  });
+  return true;
+}
+
+void Checker::collect_due() {
+  for (int count = 0; count < kDuePerTurn && !collecting_ && schedule_.next_work() <= context_.now; ++count) {
+    if (must_wait_for(schedule_.upcoming(), collecting_)) return;
+    consider(schedule_.pop());
+  }
+}
+
+void Checker::consider(TxnId id) {
+  if (!context_.store.txns().open().contains(id)) return;
+  const store::Txn txn = context_.store.txns().get(id);
+  if (!txn.status.undecided()) return;
+  if (txn.status.doubted && Schedule::doubt_ends(txn) <= context_.now) return transactions_.give_up(id, txn);
+  if (schedule_.next_check(txn) > context_.now || in_line_.contains(id)) return;
+  if (txn.status.state == store::TxnState::kPending && txn.status.checks >= context_.config.max_checks) {
+    return transactions_.give_up(id, txn);
+  }
+  in_line_.insert(id);
+  lines_[txn.group].due.push_back(id);
+  lines_changed_ = true;
+}
+
+void Checker::serve(GroupHash group, Line& line) {
+  if (line.reading) return;
+  std::vector<Question> questions;
+  std::vector<log::RecordRef> halves;
+  std::size_t bytes = 0;
+  const std::size_t most = line.read_singly > 0 ? 1 : kQuestionsPerRead;
+  for (; !line.due.empty() && questions.size() < most && bytes < kBytesPerRead; line.due.pop_front()) {
+    const TxnId id = line.due.front();
+    if (questions.empty() && must_wait_for(id, line.reading)) return;
+    const store::Txn txn = context_.store.txns().open().contains(id) ? context_.store.txns().get(id) : store::Txn();
+    if (!txn.status.undecided()) {
+      in_line_.erase(id);
+      continue;
+    }
+    const ConnectionId producer = producers_.take_slot(id, txn, transactions_.sender_of(id, txn));
+    if (!producer) break;
+    questions.push_back({id, producer});
+    halves.push_back(txn.delivery.body_ref());
+    bytes += txn.delivery.body_size;
+  }
+  if (questions.empty()) return;
+  if (line.read_singly > 0) --line.read_singly;
+  line.reading = true;
+  context_.store.log().read(halves, [this, group, questions](const auto& read) { ask(group, questions, read); });
+}
+
+void Checker::ask(GroupHash group, const std::vector<Question>& questions, const Result<log::Log::Records>& halves) {
+  Line& line = lines_.at(group);
+  line.reading = false;
+  lines_changed_ = true;
+  if (!halves) line.read_singly += questions.size() > 1 ? questions.size() : 0;
+  const bool unreadable = !halves && questions.size() == 1 && halves.error().fault != Fault::kNotFound;
+
+  std::vector<TxnId> again;
+  for (std::size_t i = 0; i < questions.size(); ++i) {
+    const auto [id, producer] = questions[i];
+    const store::Txn txn = context_.store.txns().get(id);
+    // Only a check that is written to a live producer counts.
+    if (halves && txn.status.undecided() && producers_.is_member(producer, group)) {
+      Message half{txn.half(), txn.delivery, static_cast<QueueOffset>(id.value), txn.stored_at};
+      half.content = store::content_of((*halves)[i]);
+      half.topic = half.content.topic;
+      half.delivery.checks = static_cast<std::uint8_t>(std::min(txn.status.checks + 1, 255));
+      const Client& client = clients_.at(producer);
+      transactions_.note_check(id, txn, client.name());
+      client.peer->ask({id, producers_.name_of(group), half});
+      in_line_.erase(id);
+      continue;
+    }
+    producers_.free_slot(producer, group, id);
+    if (unreadable && txn.status.undecided()) {
+      in_line_.erase(id);
+      transactions_.give_up(id, txn);
+    } else {
+      again.push_back(id);
+    }
+  }
+  line.due.insert(line.due.begin(), again.begin(), again.end());
+}
+
+}  // namespace escrow::broker

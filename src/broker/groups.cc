@@ -1,0 +1,118 @@
+#include "broker/groups.h"
+
+#include "base/logging.h"
+#include "base/text.h"
+#include "broker/limits.h"
+#include "broker/names.h"
+
+namespace escrow::broker {
+namespace {
+
+// People start the producer first, and expect a consumer that they start next to see what it sent.
+constexpr std::chrono::hours kYoungQueue{1};
+
+}  // namespace
+
+const store::Group* Groups::find(std::string_view name) const {
+  const store::Group* group = context_.catalog().group(name);
+  return group == nullptr || group->config.deleted ? nullptr : group;
+}
+
+Result<const store::Group*> Groups::use(std::string_view name) {
+  if (const store::Group* group = find(name)) return group;
+  if (!context_.config.auto_create_groups && !names::is_tool_group(name)) {
+    return fail(Fault::kNoGroup, "consumer group '{}' does not exist; create it, or set autoCreateSubscriptionGroup",
+                excerpt(name));
+  }
+  ESCROW_TRY(put({.name = std::string(name)}));
+  return find(name);
+}
+
+Status Groups::put(store::GroupConfig config) {
+  ESCROW_TRY(names::check_group(config.name));
+  if (config.retry_queues > limits::kQueuesPerTopic) {
+    return fail(Fault::kInvalid, "a group has at most {} retry queues", limits::kQueuesPerTopic);
+  }
+  if (find(config.name) == nullptr && context_.catalog().groups().size() >= limits::kGroups) {
+    return fail(Fault::kForbidden, "the limit of {} consumer groups is reached", limits::kGroups);
+  }
+  context_.store.append(std::move(config));
+  return {};
+}
+
+Status Groups::remove(std::string_view name, bool keep_offsets) {
+  if (context_.catalog().group(name) == nullptr) return {};
+  context_.store.append(store::GroupConfig{.name = std::string(name), .deleted = true, .keeps_offsets = keep_offsets});
+  say::info("deleted consumer group {}", name);
+  return topics_.remove(names::retry_topic(name));
+}
+
+void Groups::subscribe(store::Subscription subscription) {
+  if (names::is_tool_group(subscription.group)) return;
+  const store::Group& group = *find(subscription.group);
+  if (const auto old = group.subscriptions.find(subscription.topic); old != group.subscriptions.end()) {
+    subscription.first_ends = old->second.first_ends;
+    if (subscription == old->second) return;
+  } else if (const store::Topic* topic = topics_.find(subscription.topic)) {
+    for (const store::Queue& queue : topic->queues) subscription.first_ends.push_back(queue.visible);
+  }
+  const std::string topic = subscription.topic;
+  context_.store.append(std::move(subscription));
+  topics_.note_subscriber(topic);
+}
+
+void Groups::unsubscribe(const store::Subscription& subscription) {
+  say::info("no member of group {} subscribes to {} any more, so its messages are no longer kept for the group",
+            subscription.group, subscription.topic);
+  context_.store.append(store::Subscription{.group = subscription.group, .topic = subscription.topic, .dropped = true});
+}
+
+Result<QueueOffset> Groups::offset(std::string_view group_name, std::string_view topic, std::int64_t queue,
+                                   bool stored_only) {
+  const auto key = topics_.queue(topic, queue);
+  if (const store::Group* group = context_.catalog().group(group_name); key && group != nullptr) {
+    if (const auto stored = group->offsets.find(*key); stored != group->offsets.end()) return stored->second;
+  }
+  std::optional<QueueOffset> first;
+  if (!stored_only && !key) {
+    first = 0;  // The queue can only come into being after this question.
+  } else if (!stored_only) {
+    const store::Subscription* subscription = nullptr;
+    if (const store::Group* group = find(group_name)) {
+      const auto found = group->subscriptions.find(topic);
+      if (found != group->subscriptions.end()) subscription = &found->second;
+    }
+    first = first_offset(subscription, *key);
+  }
+  if (first) return *first;
+  return fail(Fault::kNotFound, "group '{}' has no offset in queue {} of '{}'", excerpt(group_name), queue,
+              excerpt(topic));
+}
+
+std::optional<QueueOffset> Groups::first_offset(const store::Subscription* subscription, QueueKey key) const {
+  const store::Queue& queue = context_.catalog().queue(key);
+  if (names::is_retry_topic(context_.catalog().topic(key.topic).config.name)) return queue.begin;
+  if (subscription != nullptr) {
+    if (subscription->start == store::StartPolicy::kTimestamp) return {};
+    if (key.queue >= subscription->first_ends.size()) return queue.begin;
+  }
+  if (queue.begin == 0 && (queue.visible == 0 || context_.now - context_.store.entry(key, 0).time < kYoungQueue)) {
+    return 0;
+  }
+  // The client would ask for the end as it is now, and miss what came between its start and its first rebalance.
+  if (subscription != nullptr && subscription->start == store::StartPolicy::kLast) {
+    return std::max(queue.begin, subscription->first_ends[key.queue]);
+  }
+  return {};
+}
+
+void Groups::commit(const store::Group& group, QueueKey queue, QueueOffset offset) {
+  if (offset < 0) return;  // Clients send -1 for "nothing yet".
+  // A consumer that assigns itself queues announces no subscription, but is owed its messages all the same.
+  const std::string& topic = context_.catalog().topic(queue.topic).config.name;
+  if (!group.subscriptions.contains(topic)) subscribe({.group = group.config.name, .topic = topic});
+  // An offset past the end would skip the messages still to come.
+  context_.store.set_offset(group.config.name, queue, std::min(offset, context_.catalog().queue(queue).visible));
+}
+
+}  // namespace escrow::broker

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "broker/context.h"
+
+namespace escrow::broker {
+
+struct KeyQuery {
+  std::string topic;
+  std::string key;
+  bool unique_key_only = false;
+  Timestamp from;
+  Timestamp to;
+  std::size_t max_messages = 0;
+};
+
+// Finds stored messages. It shows what a consumer could see, and delayed messages that are still waiting (at offset
+// -1). Of the transactions that are not committed it shows only the parked ones, and only by id: mqadmin's client reads
+// one before it resumes its checks.
+class Lookup {
+ public:
+  explicit Lookup(Context& context) : context_(context) {}
+
+  // `id` is that of a delivery, or the one that the send returned.
+  using Found = std::function<void(const Result<Message>&)>;
+  void by_id(MessageId id, Found done);
+
+  // Calls `each` for the matches, newest first, until it returns false. Then `done`.
+  void by_key(KeyQuery query, std::function<bool(const Message&)> each, std::function<void(Status)> done);
+
+ private:
+  struct Search;
+
+  void follow(const store::MessageRecord& record, const Found& done);
+  void find_fired(const store::MessageRecord& timer, const Found& done);
+  void load(const store::QueueEntry& entry, QueueOffset offset, const Found& done);
+  void next_candidate(const std::shared_ptr<Search>& search);
+  void next_step(const std::shared_ptr<Search>& search);
+
+  Context& context_;
+};
+
+}  // namespace escrow::broker

@@ -1,0 +1,70 @@
+#include "broker/progress.h"
+
+#include "base/logging.h"
+#include "base/text.h"
+
+namespace escrow::broker {
+
+Status Progress::commit(std::string_view group, std::string_view topic, std::int64_t queue, QueueOffset offset) {
+  const auto key = topics_.queue(topic, queue);
+  ESCROW_TRY(key);
+  const auto owner = groups_.use(group);
+  ESCROW_TRY(owner);
+  commit(**owner, *key, offset);
+  return {};
+}
+
+void Progress::commit(const store::Group& group, QueueKey queue, QueueOffset offset) {
+  if (pending_.empty() || !pending_.contains({group.config.name, queue})) groups_.commit(group, queue, offset);
+}
+
+Result<Progress::Offsets> Progress::reset(const Reset& request) {
+  const auto topic = topics_.get(request.topic);
+  ESCROW_TRY(topic);
+  if (request.queue) ESCROW_TRY(topics_.queue(request.topic, *request.queue));
+  const store::Group* group = groups_.find(request.group);
+  if (group == nullptr) return fail(Fault::kNoGroup, "consumer group '{}' does not exist", excerpt(request.group));
+
+  Offsets offsets;
+  for (QueueKey key{(*topic)->config.id}; key.queue < (*topic)->queues.size(); ++key.queue) {
+    if (request.queue && *request.queue != key.queue) continue;
+    const store::Queue& queue = context_.catalog().queue(key);
+    QueueOffset offset = request.offset ? *request.offset : context_.store.first_at(key, request.time);
+    if (offset < queue.begin || offset > queue.visible) {
+      return fail(Fault::kInvalid, "queue {} holds offsets {} to {}, not {}", key.queue, queue.begin, queue.visible,
+                  offset);
+    }
+    if (const auto old = group->offsets.find(key); !request.may_skip && old != group->offsets.end()) {
+      offset = std::min(offset, old->second);
+    }
+    offsets.emplace_back(key, offset);
+  }
+
+  const Members::Roster& roster = members_.roster(request.group);
+  for (const auto& [key, offset] : offsets) {
+    groups_.commit(*group, key, offset);
+    pending_.erase({group->config.name, key});
+    if (roster.empty()) continue;
+    Pending& pending = pending_[{group->config.name, key}] = {.offset = offset};
+    for (const auto& [connection, member] : roster) {
+      if (member.broadcast) pending.broadcasters.insert(connection);
+    }
+    news_.push_back(key);
+  }
+  context_.store.log_offsets();
+  say::info("reset the offsets of group {} on topic {}", request.group, request.topic);
+  return offsets;
+}
+
+std::optional<QueueOffset> Progress::take_reset(const store::Group& group, QueueKey queue, ConnectionId connection) {
+  if (pending_.empty()) return {};
+  const auto found = pending_.find({group.config.name, queue});
+  if (found == pending_.end()) return {};
+  auto& [offset, broadcasters] = found->second;
+  if (!broadcasters.empty() && broadcasters.erase(connection) == 0) return {};
+  const QueueOffset taken = offset;
+  if (broadcasters.empty()) pending_.erase(found);
+  return taken;
+}
+
+}  // namespace escrow::broker

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "broker/groups.h"
+#include "broker/locks.h"
+#include "broker/timers.h"
+
+namespace escrow::broker {
+
+// A consumer could not handle a delivery.
+struct SendBack {
+  std::string group;
+  MessageId id;
+  std::int64_t delay_level = 0;  // Zero lets the broker choose. Below zero asks for the dead-letter queue.
+  std::optional<std::int64_t> max_retries;
+};
+
+// Retries and dead letters. Both refer to the stored body, and do not copy it.
+class Retries {
+ public:
+  Retries(Context& context, Topics& topics, Groups& groups, const Locks& locks, Timers& timers)
+      : context_(context), topics_(topics), groups_(groups), locks_(locks), timers_(timers) {}
+
+  void send_back(SendBack request, std::function<void(Status)> done);
+  void bury(const store::Group& group, const Message& message, Cause cause);
+
+  // Clients also retry by sending the message to the group's retry topic themselves. This sets where that goes: the
+  // topic and queue, the attempt and the cause.
+  Result<Delivery> place_resend(std::string_view group, std::int64_t attempt, std::optional<std::int64_t> max_retries);
+
+ private:
+  void retry(const store::Group& group, const SendBack& request, const Message& message);
+  void route(Delivery& delivery, const store::Group& group, Cause cause);
+
+  Context& context_;
+  Topics& topics_;
+  Groups& groups_;
+  const Locks& locks_;
+  Timers& timers_;
+  std::uint32_t next_queue_ = 0;
+};
+
+}  // namespace escrow::broker

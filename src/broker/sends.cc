@@ -1,0 +1,232 @@
+#include "broker/sends.h"
+
+#include "base/properties.h"
+#include "broker/limits.h"
+#include "broker/names.h"
+
+namespace escrow::broker {
+namespace {
+
+// Clients apply the size limit before they compress, so this leaves room for any that was configured.
+constexpr std::size_t kMaxInflation = 16;
+constexpr std::uint64_t kDeferredOverhead = 512;
+
+// The size of the bodies and properties.
+Result<std::size_t> check_size(const Send& request, const Config& config) {
+  std::size_t bodies = 0;
+  std::size_t properties = 0;
+  for (const Send::Part& part : request.parts) {
+    if (part.properties.size() > limits::kPropertiesSize) {
+      return fail(Fault::kBadMessage, "the properties take {} bytes, and the limit is {}", part.properties.size(),
+                  limits::kPropertiesSize);
+    }
+    bodies += part.body.size();
+    properties += part.properties.size();
+  }
+  if (bodies > config.max_body_size) {
+    return fail(Fault::kBadMessage, "the message body has {} bytes, and maxMessageSize is {}", bodies,
+                config.max_body_size);
+  }
+  return bodies + properties;
+}
+
+}  // namespace
+
+// A send with its own copy of everything that it points to.
+struct Sends::Deferred {
+  Deferred(const Send& original, Callback callback)
+      : request(original), parts(original.parts.begin(), original.parts.end()), done(std::move(callback)) {
+    std::vector<std::string_view*> views{&request.producer_group, &request.topic, &request.template_topic};
+    for (Send::Part& part : parts) views.insert(views.end(), {&part.properties, &part.body});
+    for (const std::string_view* view : views) bytes += *view;
+    std::string_view rest = bytes;
+    for (std::string_view* view : views) {
+      *view = rest.substr(0, view->size());
+      rest.remove_prefix(view->size());
+    }
+    request.parts = parts;
+  }
+
+  Send request;
+  std::vector<Send::Part> parts;
+  std::string bytes;
+  Callback done;
+  std::optional<Status> checked;
+};
+
+bool Sends::under_pressure() const { return context_.store.backlog() + waiting_bytes_ > limits::kSlowingBacklog; }
+
+Status Sends::check_room() {
+  if (context_.store.backlog() + waiting_bytes_ <= limits::kRefusingBacklog) return {};
+  ++context_.counters.refused_sends;
+  return fail(Fault::kUnavailable, "the broker is overloaded: more than {} MiB wait for the disk; try again",
+              limits::kRefusingBacklog / kMiB);
+}
+
+void Sends::defer(const Send& request, Callback done) {
+  if (const auto size = check_size(request, context_.config); !size) return done(size.error());
+  if (const Status room = check_room(); !room) return done(room.error());
+  if (request.is_batch && request.codec != Codec::kNone) {
+    return done(fail(Fault::kBadMessage, "a batch cannot be compressed"));
+  }
+  const auto send = std::make_shared<Deferred>(request, std::move(done));
+  waiting_[request.connection].push_back(send);
+  waiting_bytes_ += send->bytes.size() + kDeferredOverhead;
+  if (request.codec == Codec::kNone) {
+    send->checked.emplace();
+    return;
+  }
+  // A Java consumer would silently skip a body that does not decompress, and the rest of its pull with it.
+  const Executors& executors = context_.store.executors();
+  executors.offload(
+      executors.readers,
+      [send, most = kMaxInflation * context_.config.max_body_size] {
+        return check_decompresses(send->request.codec, send->parts.front().body, most);
+      },
+      [this, send](Status checked) {
+        send->checked = std::move(checked);
+        store_checked(send->request.connection);
+      });
+}
+
+void Sends::store_checked(ConnectionId connection) {
+  auto& line = waiting_[connection];
+  for (; !line.empty() && line.front()->checked; line.pop_front()) {
+    const Deferred& send = *line.front();
+    waiting_bytes_ -= send.bytes.size() + kDeferredOverhead;
+    send.done(*send.checked ? store(send.request) : send.checked->error());
+  }
+  if (line.empty()) waiting_.erase(connection);
+}
+
+Result<Receipt> Sends::store(const Send& request) {
+  const auto size = check_size(request, context_.config);
+  ESCROW_TRY(size);
+  ids_.clear();
+  // That is a consumer's retry, which goes on when new sends cannot.
+  if (names::is_retry_topic(request.topic)) return store_resend(request);
+
+  ESCROW_TRY(check_room());
+  if (const Status room = rules_.disk.admit(*size); !room) {
+    ++context_.counters.refused_sends;
+    return room.error();
+  }
+  const auto found = rules_.topics.for_send(request.topic, request.template_topic, request.template_queues);
+  ESCROW_TRY(found);
+  const store::Topic& topic = **found;
+  if (request.queue >= std::max(topic.config.read_queues, topic.config.write_queues)) {
+    return fail(Fault::kInvalid, "topic '{}' has no queue {}", request.topic, request.queue);
+  }
+  const std::int64_t queue = request.queue >= 0 ? request.queue : next_queue_++ % topic.config.write_queues;
+  const Delivery delivery{.topic = topic.config.id, .queue = static_cast<std::uint16_t>(queue)};
+  return request.is_batch ? store_batch(request, delivery) : store_one(request, topic, delivery);
+}
+
+Content Sends::content_of(const Send& request, const Send::Part& part, const Directives& directives) {
+  Content content{request.topic,          request.born_at, request.born_host.address(),
+                  request.born_host.port, part.flag,       request.sys_flag,
+                  part.properties,        part.body};
+  if (!directives.unique_key.empty()) return content;
+  // Applications take this key for the message's id, and need it to tell a redelivery from a new message.
+  completed_properties_ = part.properties;
+  if (!part.properties.empty() && !part.properties.ends_with('\x02')) completed_properties_ += '\x02';
+  properties::append(completed_properties_, properties::kUniqueKey,
+                     fmt::format("{:08X}{:024X}", context_.store.identity(), context_.store.log().appended().value));
+  content.properties = completed_properties_;
+  return content;
+}
+
+Result<Receipt> Sends::store_one(const Send& request, const store::Topic& topic, Delivery delivery) {
+  const Directives directives = Directives::read(request.parts.front().properties);
+  const auto delay = directives.delay(context_);
+  ESCROW_TRY(delay);
+  const Content content = content_of(request, request.parts.front(), directives);
+  delivery.tag_hash = tag_hash(directives.tag);
+  std::uint64_t order_key = 0;
+  if (!directives.order_key.empty()) {
+    order_key = Sequencer::key_of(delivery.topic, directives.order_key);
+    delivery.queue = rules_.sequencer.queue_for(order_key, topic);
+  }
+
+  const bool held = order_key != 0 && (*delay || rules_.sequencer.is_holding(order_key));
+  if (!directives.transactional && !held) {
+    Receipt receipt = deliver(delivery, *delay, content);
+    if (*delay && directives.has_timer()) {
+      receipt.recall = {request.topic, properties::find(content.properties, properties::kUniqueKey),
+                        delay->due(context_.now)};
+    }
+    return receipt;
+  }
+  if (context_.store.txns().open().size() >= limits::kOpenTransactions) {
+    return fail(Fault::kUnavailable, "the limit of {} open transactions is reached", limits::kOpenTransactions);
+  }
+  const store::Txn txn{.delivery = delivery,
+                       .order_key = order_key,
+                       .delay = delay->amount,
+                       .sender = request.connection,
+                       .delay_is_absolute = delay->absolute};
+  if (directives.transactional) return store_half(request, directives, txn, content);
+  ids_.push_back(rules_.transactions.hold(txn, content));
+  return Receipt{.ids = ids_, .queue = delivery.queue};
+}
+
+Result<Receipt> Sends::store_half(const Send& request, const Directives& directives, const store::Txn& txn,
+                                  const Content& content) {
+  if (context_.config.reject_transactions) {
+    return fail(Fault::kForbidden, "transactional messages are refused, because rejectTransactionMessage is set");
+  }
+  const std::string_view group = directives.producer_group.empty() ? request.producer_group : directives.producer_group;
+  ESCROW_TRY(names::check_group(group));
+  // The groups differ when an application forwards a message that it received. It could not answer a check.
+  if (group == request.producer_group && rules_.clients.find(request.connection) != nullptr) {
+    rules_.producers.enrol(request.connection, group, txn.delivery.topic);
+  }
+  const Transactions::Half half = rules_.transactions.prepare(txn, group, directives, content);
+  ids_.push_back(half.id);
+  return Receipt{.ids = ids_, .queue = half.queue, .txn = half.txn};
+}
+
+Receipt Sends::deliver(const Delivery& delivery, Delay delay, const Content& content) {
+  if (delay) {
+    ids_.push_back(rules_.timers.schedule(delivery, delay.due(context_.now), {}, &content));
+    return {.ids = ids_, .queue = delivery.queue};
+  }
+  const Topics::Landed landed = rules_.topics.publish({.entry = {.delivery = delivery}}, &content);
+  ids_.push_back(landed.id);
+  return {.ids = ids_, .queue = delivery.queue, .offset = landed.offset};
+}
+
+Result<Receipt> Sends::store_batch(const Send& request, Delivery delivery) {
+  std::vector<Directives> all;
+  all.reserve(request.parts.size());
+  for (const Send::Part& part : request.parts) {
+    const Directives& directives = all.emplace_back(Directives::read(part.properties));
+    const auto delay = directives.delay(context_);
+    if (!delay || *delay || !directives.order_key.empty()) {
+      return fail(Fault::kBadMessage, "message {} of the batch has a delay or an order key; send it on its own",
+                  all.size());
+    }
+  }
+  const QueueOffset first = context_.catalog().queue(delivery.key()).end;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    delivery.tag_hash = tag_hash(all[i].tag);
+    deliver(delivery, {}, content_of(request, request.parts[i], all[i]));
+  }
+  return Receipt{.ids = ids_, .queue = delivery.queue, .offset = first};
+}
+
+// The message has been delivered once, so what it says about transactions, timers and order is spent.
+Result<Receipt> Sends::store_resend(const Send& request) {
+  if (request.is_batch) return fail(Fault::kBadMessage, "a batch cannot be sent to a retry topic");
+  const Directives directives = Directives::read(request.parts.front().properties);
+  const auto delay = Directives{.delay_level = directives.delay_level}.delay(context_);
+  ESCROW_TRY(delay);
+  auto delivery =
+      rules_.retries.place_resend(names::group_of_retry_topic(request.topic), request.attempt, request.max_retries);
+  ESCROW_TRY(delivery);
+  delivery->tag_hash = tag_hash(directives.tag);
+  return deliver(*delivery, delivery->cause == Cause::kRetried ? *delay : Delay{},
+                 content_of(request, request.parts.front(), directives));
+}
+
+}  // namespace escrow::broker

@@ -1,0 +1,236 @@
+#include "broker/transactions.h"
+
+#include "base/hash.h"
+#include "base/logging.h"
+#include "base/text.h"
+#include "broker/names.h"
+
+namespace escrow::broker {
+namespace {
+
+using store::Txn;
+using store::TxnEvent;
+using store::TxnState;
+
+std::string_view name_of(Source source) {
+  if (source == Source::kOperator) return "an operator";
+  return source == Source::kCheck ? "a check" : "its sender";
+}
+
+bool may_be_retried(const Txn& txn) {
+  return txn.fingerprint != 0 && txn.status.state == TxnState::kPending && !txn.status.sender_answered;
+}
+
+}  // namespace
+
+TxnIdText::TxnIdText(const store::Store& store, TxnId id) {
+  std::size_t end = digits_.size();
+  const auto put = [&](std::uint64_t value, int count) {
+    for (; count > 0; --count, value >>= 4U) digits_[--end] = "0123456789ABCDEF"[value & 15U];
+  };
+  put(id.value, 16);
+  put(store.identity(), 8);
+}
+
+Credentials Credentials::of(std::string_view group, std::string_view unique_key) {
+  return {hash64(group), unique_key.empty() ? 0 : store::key_hash(unique_key) | 1U};
+}
+
+Transactions::Transactions(Context& context, Topics& topics, Producers& producers, Sequencer& sequencer,
+                           Schedule& schedule)
+    : context_(context),
+      topics_(topics),
+      producers_(producers),
+      sequencer_(sequencer),
+      schedule_(schedule),
+      first_of_this_run_(context.store.txns().next_id()) {
+  const store::TxnTable& txns = context.store.txns();
+  for (TxnId id = txns.open().next_after({}); id; id = txns.open().next_after(id)) {
+    const Txn txn = txns.get(id);
+    if (may_be_retried(txn)) by_fingerprint_[txn.fingerprint] = id;
+    sequencer_.track(id, txn);
+    schedule_.restore(id, txn);
+  }
+}
+
+Transactions::Half Transactions::prepare(Txn txn, std::string_view group, const Directives& directives,
+                                         const Content& content) {
+  const Credentials credentials = Credentials::of(group, directives.unique_key);
+  txn.group = credentials.group;
+  txn.unique_key = credentials.unique_key;
+  const TxnId id = context_.store.txns().next_id();
+
+  if (!directives.unique_key.empty()) {
+    txn.fingerprint = hash64(content.body, directives.digest ^ hash64(content.topic, txn.group)) | 1U;
+    if (const auto [known, added] = by_fingerprint_.try_emplace(txn.fingerprint, id); !added) {
+      const Txn first = context_.store.txns().get(known->second);
+      if (first.unique_key == txn.unique_key) return {known->second, first.half(), first.delivery.queue};
+    }
+  }
+
+  if (const auto seconds = parse_integer<std::int32_t>(directives.immunity_seconds); seconds && *seconds >= 0) {
+    txn.immunity_seconds = static_cast<std::uint32_t>(*seconds) + 1;
+  }
+  txn.delivery.cause = Cause::kCommitted;
+  txn.stored_at = context_.now;
+  txn.status.state = TxnState::kPending;
+  const MessageId half = context_.store.append(store::Prepared{id, txn}, &content);
+  sequencer_.track(id, txn);
+  schedule_.add_new(id, txn);
+  return {id, half, txn.delivery.queue};
+}
+
+MessageId Transactions::hold(Txn txn, const Content& content) {
+  const TxnId id = context_.store.txns().next_id();
+  txn.stored_at = context_.now;
+  txn.status = {.changed_at = context_.now, .state = TxnState::kHeld, .source = Source::kSender};
+  const MessageId message = context_.store.append(store::Prepared{id, txn}, &content);
+  sequencer_.track(id, txn);
+  return message;
+}
+
+Status Transactions::decide(const Verdict& verdict) {
+  const TxnId id = verdict.txn;
+  const Txn txn = context_.store.txns().get(id);
+  if (verdict.source == Source::kCheck) producers_.free_slot(verdict.connection, verdict.credentials.group, id);
+  if (!txn.half() || txn.half() != verdict.half) {
+    return fail(Fault::kNotFound, "no transaction {} has its half at offset {}", id.value, verdict.half.value);
+  }
+  if (txn.group != verdict.credentials.group) {
+    return fail(Fault::kForbidden, "transaction {} belongs to another producer group", id.value);
+  }
+  if (txn.unique_key != 0 && txn.unique_key != verdict.credentials.unique_key) {
+    return fail(Fault::kForbidden, "transaction {} is for a message with another id", id.value);
+  }
+  if (verdict.answer == Answer::kCommit) return commit(id, txn, verdict.source);
+  if (verdict.answer == Answer::kRollback) return roll_back(id, txn, verdict.source);
+  note_unknown(id, txn, verdict.source);
+  return {};
+}
+
+Status Transactions::commit(TxnId id, Txn txn, Source source) {
+  if (txn.status.state == TxnState::kRolledBack) {
+    const bool overturns = txn.status.source == Source::kCheck && txn.delivery.body >= context_.store.start();
+    note_conflict(id, txn, TxnEvent::kAnsweredCommit, source,
+                  overturns ? "COMMIT overturns the rollback that was inferred from a check"
+                            : "COMMIT is ignored, because the rollback is final");
+    if (!overturns) return fail(Fault::kConflict, "transaction {} is already rolled back", id.value);
+  } else if (!txn.status.undecided()) {
+    return {};
+  }
+  forget_fingerprint(id, txn);
+  ++context_.counters.committed;
+  if (sequencer_.try_commit(id, txn, source)) return {};
+  txn.status.state = TxnState::kHeld;
+  txn.status.source = source;
+  txn.status.changed_at = context_.now;
+  record(id, txn, TxnEvent::kAnsweredCommit, source);
+  sequencer_.track(id, txn);
+  return {};
+}
+
+Status Transactions::roll_back(TxnId id, Txn txn, Source source) {
+  if (txn.status.state == TxnState::kRolledBack) {
+    if (txn.status.source == Source::kCheck && source != Source::kCheck) {
+      txn.status.source = source;  // What was inferred is now final.
+      record(id, txn, TxnEvent::kAnsweredRollback, source);
+    }
+    return {};
+  }
+  if (!txn.status.undecided()) {
+    note_conflict(id, txn, TxnEvent::kAnsweredRollback, source, "ROLLBACK is ignored, because it is committed");
+    return fail(Fault::kConflict, "transaction {} is already committed", id.value);
+  }
+  // "No row" may mean that the local transaction is still running, so a check's word alone must wait.
+  const bool may_still_commit = txn.status.state == TxnState::kPending && context_.now < Schedule::doubt_ends(txn) &&
+                                txn.status.checks < context_.config.max_checks;
+  if (source == Source::kCheck && may_still_commit) {
+    if (!std::exchange(txn.status.doubted, true)) schedule_.add_doubt(id, txn);
+    record(id, txn, TxnEvent::kAnsweredRollback, source);
+  } else {
+    finish_rollback(id, txn, TxnEvent::kAnsweredRollback, source);
+  }
+  return {};
+}
+
+void Transactions::finish_rollback(TxnId id, Txn txn, TxnEvent event, Source source) {
+  forget_fingerprint(id, txn);
+  txn.status.state = TxnState::kRolledBack;
+  txn.status.source = source;
+  txn.status.changed_at = context_.now;
+  record(id, txn, event, source);
+  sequencer_.release(id, txn);
+  ++context_.counters.rolled_back;
+}
+
+void Transactions::note_unknown(TxnId id, Txn txn, Source source) {
+  if (!txn.status.undecided()) return;
+  if (source == Source::kSender) {
+    if (txn.status.sender_answered) return;
+    forget_fingerprint(id, txn);
+    txn.status.sender_answered = true;
+  }
+  record(id, txn, TxnEvent::kAnsweredUnknown, source);
+}
+
+void Transactions::note_check(TxnId id, Txn txn, std::string_view who) {
+  if (txn.status.checks < std::numeric_limits<std::uint16_t>::max()) ++txn.status.checks;
+  txn.status.changed_at = context_.now;
+  record(id, txn, TxnEvent::kAsked, Source::kNone, who);
+  schedule_.add_next(id, txn);
+  ++context_.counters.checks;
+}
+
+void Transactions::give_up(TxnId id, Txn txn) {
+  if (txn.status.doubted) return finish_rollback(id, txn, TxnEvent::kGivenUp, Source::kCheck);
+  const bool was_parked = txn.status.state == TxnState::kParked;
+  forget_fingerprint(id, txn);
+  txn.status.state = TxnState::kParked;
+  txn.status.changed_at = context_.now;
+  record(id, txn, TxnEvent::kParked, Source::kNone);
+  schedule_.add_next(id, txn);
+  if (was_parked) return;
+
+  Delivery listed = txn.delivery;
+  listed.topic = topics_.find(names::kParkedTopic)->config.id;
+  listed.queue = 0;
+  listed.cause = Cause::kParked;
+  topics_.publish({.entry = {.delivery = listed}});
+  say::error("transaction {} on topic {} is parked: {} checks brought no verdict", TxnIdText(context_.store, id).view(),
+             context_.catalog().topic(txn.delivery.topic).config.name, txn.status.checks);
+}
+
+void Transactions::resume(MessageId id, std::function<void(Status)> done) {
+  context_.store.read_message(id, [this, done = std::move(done)](const Result<store::MessageRecord>& message) {
+    if (!message) return done(message.error());
+    if (message->delivery.cause == Cause::kParked) return resume(message->delivery.origin, done);
+    Txn txn = context_.store.txns().get(message->txn);
+    if (!txn.status.undecided()) return done(fail(Fault::kConflict, "the message is no undecided transaction"));
+    txn.status.state = TxnState::kPending;
+    txn.status.checks = 0;
+    txn.status.changed_at = context_.now;
+    record(message->txn, txn, TxnEvent::kResumed, Source::kOperator);
+    schedule_.add_next(message->txn, txn);
+    done({});
+  });
+}
+
+void Transactions::note_conflict(TxnId id, Txn& txn, TxnEvent event, Source source, std::string_view what) {
+  txn.status.conflicted = true;
+  record(id, txn, event, source);
+  ++context_.counters.conflicts;
+  say::error("conflict in transaction {} on topic {}, from {}: {}", TxnIdText(context_.store, id).view(),
+             context_.catalog().topic(txn.delivery.topic).config.name, name_of(source), what);
+}
+
+void Transactions::record(TxnId id, Txn& txn, TxnEvent event, Source source, std::string_view who) {
+  txn.last_event =
+      context_.store.append(store::TxnChanged{id, txn.status, event, source, context_.now, txn.last_event, who});
+}
+
+void Transactions::forget_fingerprint(TxnId id, const Txn& txn) {
+  const auto known = by_fingerprint_.find(txn.fingerprint);
+  if (known != by_fingerprint_.end() && known->second == id) by_fingerprint_.erase(known);
+}
+
+}  // namespace escrow::broker

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+
+#include "broker/directives.h"
+#include "broker/producers.h"
+#include "broker/schedule.h"
+#include "broker/sequencer.h"
+
+namespace escrow::broker {
+
+enum class Answer : std::uint8_t { kUnknown, kCommit, kRollback };
+
+// The hashes by which a verdict proves that it means this transaction.
+struct Credentials {
+  static Credentials of(std::string_view group, std::string_view unique_key);
+  GroupHash group = 0;
+  std::uint32_t unique_key = 0;
+};
+
+struct Verdict {
+  ConnectionId connection;
+  TxnId txn;
+  MessageId half;
+  Credentials credentials;
+  Answer answer = Answer::kUnknown;
+  Source source = Source::kSender;
+};
+
+// The life of a transaction, from its half to its verdict. docs/transactions.md has the rules as a table.
+class Transactions {
+ public:
+  // Takes up the open transactions in the store.
+  Transactions(Context& context, Topics& topics, Producers& producers, Sequencer& sequencer, Schedule& schedule);
+
+  struct Half {
+    TxnId txn;
+    MessageId id;
+    std::uint16_t queue = 0;
+  };
+  // Stores a half, or recognises the client's retry of one. `txn` has the delivery, delay, order key and sender.
+  Half prepare(store::Txn txn, std::string_view group, const Directives& directives, const Content& content);
+  // Stores a plain message that must wait for others with its order key: a transaction that is born committed.
+  MessageId hold(store::Txn txn, const Content& content);
+
+  // Calls `done(Status)`: at once, unless the transaction's row has to be read from the disk.
+  template <class Done>
+  void end(const Verdict& verdict, Done done) {
+    store::ColdPages cold = context_.store.txns().cold(verdict.txn);
+    if (cold.empty()) return done(decide(verdict));
+    context_.store.warm(std::move(cold), [this, verdict, done] { done(decide(verdict)); });
+  }
+
+  // Starts the checks of an undecided transaction afresh. `id` is its half, or its entry in the list of parked ones.
+  void resume(MessageId id, std::function<void(Status)> done);
+
+  // For the checker: a check has been written to `who`.
+  void note_check(TxnId id, store::Txn txn, std::string_view who);
+  // For the checker: no verdict is to be had by asking. Rolls back if a check suggested that, and otherwise parks.
+  void give_up(TxnId id, store::Txn txn);
+  // The connection that sent the half, if it was in this run.
+  [[nodiscard]] ConnectionId sender_of(TxnId id, const store::Txn& txn) const {
+    return id >= first_of_this_run_ ? txn.sender : ConnectionId();
+  }
+
+ private:
+  Status decide(const Verdict& verdict);
+  Status commit(TxnId id, store::Txn txn, Source source);
+  Status roll_back(TxnId id, store::Txn txn, Source source);
+  void note_unknown(TxnId id, store::Txn txn, Source source);
+  void finish_rollback(TxnId id, store::Txn txn, store::TxnEvent event, Source source);
+  void note_conflict(TxnId id, store::Txn& txn, store::TxnEvent event, Source source, std::string_view what);
+  void record(TxnId id, store::Txn& txn, store::TxnEvent event, Source source, std::string_view who = {});
+  void forget_fingerprint(TxnId id, const store::Txn& txn);
+
+  Context& context_;
+  Topics& topics_;
+  Producers& producers_;
+  Sequencer& sequencer_;
+  Schedule& schedule_;
+  const TxnId first_of_this_run_;
+  // The pending transactions whose sender has not answered, and so may still be retrying the send.
+  absl::flat_hash_map<std::uint64_t, TxnId> by_fingerprint_;
+};
+
+// The transaction id that clients and operators see: unique across data folders too.
+class TxnIdText {
+ public:
+  TxnIdText(const store::Store& store, TxnId id);
+  [[nodiscard]] std::string_view view() const { return {digits_.data(), digits_.size()}; }
+
+ private:
+  std::array<char, 24> digits_{};
+};
+
+}  // namespace escrow::broker

@@ -1,0 +1,99 @@
+#include "app/node.h"
+
+#include <sys/resource.h>
+
+#include <random>
+
+#include "app/wiring.h"
+#include "base/logging.h"
+
+namespace escrow::app {
+namespace {
+
+// Long enough for consumers to pull once more and hear that the broker is going, and for verdicts on their way.
+constexpr Millis kFarewell{150};
+constexpr std::chrono::seconds kSendingPatience{1};
+constexpr std::chrono::seconds kDiskPatience{30};
+
+// All the descriptors that the system allows, less those that the store must always be able to open.
+std::size_t max_connections() {
+  constexpr rlim_t kForFiles = 128;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur - std::min(kForFiles, limit.rlim_cur / 2);
+}
+
+}  // namespace
+
+Node::Node(Settings settings, store::Folders folders)
+    : settings_(std::move(settings)), folders_(folders), loop_(clock_, max_connections()) {}
+
+Node::~Node() {
+  if (remoting_) remoting_->detach();
+  loop_.close_all();
+  writer_.join();
+  readers_.join();
+  background_.join();
+}
+
+Status Node::start(bool rebuild_indexes) {
+  for (const std::uint16_t port : {settings_.namesrv_port, settings_.listen_port, settings_.vip_port()}) {
+    Endpoint address = settings_.bind_address;
+    address.port = port;
+    ESCROW_TRY(loop_.listen(address, [this](net::Link& link) { return remoting_->open(link); }));
+  }
+
+  store::Options options = store_options(settings_);
+  std::random_device random;
+  options.new_salt = log::Salt(std::uniform_int_distribution<std::uint64_t>(1)(random));
+  options.rebuild = rebuild_indexes;
+  auto store = store::Store::open(folders_, {loop_, writer_, readers_, background_}, options);
+  ESCROW_TRY(store);
+  store_ = std::move(*store);
+  broker_ = std::make_unique<broker::Broker>(*store_, broker_config(settings_), clock_.now());
+  remoting_ = std::make_unique<remoting::Service>(*broker_,
+                                                  remoting::Address{settings_.advertised_host, settings_.listen_port});
+  return {};
+}
+
+Status Node::run() {
+  loop_.run({.set_time = [this](Timestamp now) { broker_->set_time(now); },
+             .turn = [this] { return turn(); },
+             .signalled =
+                 [this] {
+                   say::info("stopping");
+                   signalled_at_ = broker_->context.now;
+                   broker_->pulls.stop();
+                 }});
+  return outcome_;
+}
+
+Timestamp Node::turn() {
+  const Timestamp wake = signalled_at_ ? wind_down(broker_->context.now) : kNever;
+  broker_->turn();
+  remoting_->turn();
+  if (const auto& failure = store_->log().failure()) {
+    outcome_ = fail(Fault::kIo, "stopped, because the log can no longer be written: {}", failure->message);
+    loop_.stop();
+  }
+  return std::min(wake, broker_->next_work());
+}
+
+Timestamp Node::wind_down(Timestamp now) {
+  const Millis elapsed = abs(now - *signalled_at_);
+  if (!broker_->stopping) {
+    if (elapsed < kFarewell && loop_.connections() > 0) return *signalled_at_ + kFarewell;
+    loop_.stop_reading();
+    broker_->stop();
+  } else if (store_->closed() && (loop_.all_sent() || elapsed > kSendingPatience)) {
+    loop_.stop();
+  } else if (elapsed > kDiskPatience) {
+    outcome_ = fail(Fault::kIo, "stopped without waiting longer for the disk; what was acknowledged is safe");
+    loop_.stop();
+  }
+  return now + Millis(5);
+}
+
+}  // namespace escrow::app

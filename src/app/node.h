@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "app/settings.h"
+#include "base/thread_pool.h"
+#include "net/event_loop.h"
+#include "remoting/service.h"
+
+namespace escrow::app {
+
+// One running broker on the real network, disk and clock.
+class Node {
+ public:
+  Node(Settings settings, store::Folders folders);
+  ~Node();
+
+  // Takes the ports, then recovers. Clients that connect meanwhile wait.
+  Status start(bool rebuild_indexes);
+  // Serves until a signal or a failure of the log. Throws store::IndexDamaged, as `start` may.
+  Status run();
+
+  [[nodiscard]] store::Store& store() const { return *store_; }
+
+ private:
+  Timestamp turn();
+  Timestamp wind_down(Timestamp now);
+
+  const Settings settings_;
+  store::Folders folders_;
+  SystemClock clock_;
+  net::EventLoop loop_;
+  ThreadPool writer_{"escrow-writer", 1};
+  ThreadPool readers_{"escrow-reader", 4};
+  ThreadPool background_{"escrow-index", 1};
+  std::unique_ptr<store::Store> store_;
+  std::unique_ptr<broker::Broker> broker_;
+  std::unique_ptr<remoting::Service> remoting_;
+  std::optional<Timestamp> signalled_at_;
+  Status outcome_;
+};
+
+}  // namespace escrow::app

@@ -1,0 +1,35 @@
+#include "app/wiring.h"
+
+namespace escrow::app {
+
+Settings fit_to_disk(Settings settings, std::uint64_t capacity) {
+  settings.segment_size =
+      std::min(settings.segment_size, std::max<std::uint64_t>(256 * kKiB, log::page_floor(capacity / 32)));
+  return settings;
+}
+
+store::Options store_options(const Settings& settings) {
+  return {.log = {.segment_size = settings.segment_size, .sync_before_settling = settings.sync_flush}};
+}
+
+broker::Config broker_config(const Settings& settings) {
+  return {.broker_name = settings.broker_name,
+          .cluster_name = settings.cluster_name,
+          .auto_create_topics = settings.auto_create_topics,
+          .auto_create_groups = settings.auto_create_groups,
+          .default_queues = static_cast<std::uint16_t>(settings.default_queue_count),
+          .max_body_size = settings.max_message_size,
+          .reject_transactions = settings.reject_transactions,
+          .first_check_after = settings.transaction_timeout,
+          .max_check_gap = settings.transaction_check_interval,
+          .max_checks = static_cast<std::uint16_t>(std::min(settings.transaction_check_max, 65535U)),
+          .parked_check_gap = settings.parked_check_interval,
+          .delay_levels = settings.delay_levels,
+          .max_delay = settings.timer_max_delay,
+          .retention = settings.retention,
+          .hard_retention = settings.hard_retention,
+          .segment_size = settings.segment_size,
+          .disk_quota = settings.disk_quota};
+}
+
+}  // namespace escrow::app

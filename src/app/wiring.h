@@ -1,0 +1,16 @@
+#pragma once
+
+#include "app/settings.h"
+#include "broker/context.h"
+
+// From the operator's settings to what each layer takes.
+namespace escrow::app {
+
+// The settings with a segment size that suits a file system of `capacity` bytes. The log keeps a few segments' worth
+// free, which must not be most of a small disk.
+Settings fit_to_disk(Settings settings, std::uint64_t capacity);
+
+store::Options store_options(const Settings& settings);
+broker::Config broker_config(const Settings& settings);
+
+}  // namespace escrow::app

@@ -1,0 +1,1 @@
+escrow_module(USES base)

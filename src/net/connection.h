@@ -1,0 +1,76 @@
+#pragma once
+
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <memory>
+
+#include "net/link.h"
+
+namespace escrow::net {
+
+using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
+
+class Connection;
+
+// What connections need from the loop that owns them.
+class ConnectionOwner {
+ public:
+  virtual ~ConnectionOwner() = default;
+  // Sets the time, and makes sure that a turn follows.
+  virtual void begin_work() = 0;
+  virtual void flush_later(std::shared_ptr<Connection> connection) = 0;
+  virtual void forget(const std::shared_ptr<Connection>& connection) = 0;
+
+  Buffer shared_input;  // Most reads land here, so an idle connection holds no buffer.
+  bool reading = true;
+};
+
+class Connection final : public Link, public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(ConnectionOwner& owner, Socket socket);
+
+  void start(const SessionFactory& factory);
+  // Sends what it can, and finishes closing.
+  void flush();
+  // Call once a second. It gives back the memory of a quiet connection, and closes a dead one.
+  void sweep();
+  void abandon();
+  [[nodiscard]] bool all_sent() const { return output_.empty(); }
+
+  Buffer& output() override;
+  [[nodiscard]] bool congested() const override;
+  void set_paused(bool paused) override;
+  void close() override;
+  [[nodiscard]] const Endpoint& local() const override { return local_; }
+  [[nodiscard]] const Endpoint& remote() const override { return remote_; }
+
+ private:
+  [[nodiscard]] bool accepts_input() const {
+    return session_ && owner_.reading && !paused_ && !closing_ && !congested();
+  }
+  void await_input();
+  void read();
+  void deliver(Buffer& input);
+  void resume();
+  void send();
+  void request_flush();
+
+  ConnectionOwner& owner_;
+  Socket socket_;
+  Endpoint local_;
+  Endpoint remote_;
+  Buffer unread_;
+  Buffer output_;
+  std::unique_ptr<Session> session_;
+  int quiet_seconds_ = 0;
+  bool awaiting_input_ = false;
+  bool awaiting_room_ = false;
+  bool flush_requested_ = false;
+  bool stalled_ = false;  // Input was held back, and `unread_` may hold whole requests.
+  bool paused_ = false;
+  bool closing_ = false;
+};
+
+Endpoint to_endpoint(const asio::ip::tcp::endpoint& address);
+
+}  // namespace escrow::net

@@ -1,0 +1,177 @@
+#include "net/event_loop.h"
+
+#include <algorithm>
+#include <asio/post.hpp>
+#include <asio/signal_set.hpp>
+#include <asio/steady_timer.hpp>
+#include <csignal>
+#include <list>
+#include <unordered_set>
+
+#include "base/logging.h"
+#include "net/connection.h"
+
+namespace escrow::net {
+namespace {
+
+using Acceptor = asio::basic_socket_acceptor<asio::ip::tcp, asio::io_context::executor_type>;
+
+constexpr std::chrono::seconds kSweepInterval{1};
+constexpr Millis kAcceptPause{100};
+
+}  // namespace
+
+class EventLoop::Impl final : public ConnectionOwner {
+ public:
+  Impl(const Clock& clock, std::size_t max_connections) : clock_(clock), max_connections_(max_connections) {}
+
+  void post(Task task) {
+    asio::post(io_, [this, task = std::move(task)] {
+      begin_work();
+      task();
+    });
+  }
+
+  Status listen(const Endpoint& address, SessionFactory factory) {
+    Listener& listener = listeners_.emplace_back(Listener{Acceptor(io_), asio::steady_timer(io_), std::move(factory)});
+    try {
+      const asio::ip::tcp::endpoint local(asio::ip::make_address(address.host()), address.port);
+      listener.acceptor.open(local.protocol());
+      listener.acceptor.set_option(Acceptor::reuse_address(true));
+      listener.acceptor.bind(local);
+      listener.acceptor.listen();
+    } catch (const std::system_error& error) {
+      return fail(Fault::kIo, "cannot listen on {}: {}", address.text(), error.code().message());
+    }
+    accept(listener);
+    return {};
+  }
+
+  void run(Hooks hooks) {
+    hooks_ = std::move(hooks);
+    signals_.async_wait([this](std::error_code error, int /*signal*/) {
+      if (error) return;
+      begin_work();
+      hooks_.signalled();
+    });
+    sweep();
+    io_.run();
+  }
+
+  void stop_reading() {
+    reading = false;
+    std::error_code ignored;
+    for (Listener& listener : listeners_) listener.acceptor.close(ignored);
+  }
+
+  void stop() { io_.stop(); }
+
+  void close_all() {
+    for (const auto& connection : std::exchange(connections_, {})) connection->abandon();
+    to_flush_.clear();
+  }
+
+  [[nodiscard]] const auto& connections() const { return connections_; }
+
+  void begin_work() override {
+    hooks_.set_time(clock_.now());
+    request_turn();
+  }
+  void flush_later(std::shared_ptr<Connection> connection) override { to_flush_.push_back(std::move(connection)); }
+  void forget(const std::shared_ptr<Connection>& connection) override { connections_.erase(connection); }
+
+ private:
+  struct Listener {
+    Acceptor acceptor;
+    asio::steady_timer pause;
+    SessionFactory factory;
+  };
+
+  void accept(Listener& listener) {
+    listener.acceptor.async_accept([this, &listener](std::error_code error, Socket socket) {
+      if (!reading) return;
+      if (error) {
+        complain(fmt::format("cannot accept a connection: {}", error.message()));
+        listener.pause.expires_after(kAcceptPause);
+        return listener.pause.async_wait([this, &listener](std::error_code /*error*/) { accept(listener); });
+      }
+      if (connections_.size() < max_connections_) {
+        begin_work();
+        (*connections_.insert(std::make_shared<Connection>(*this, std::move(socket))).first)->start(listener.factory);
+      } else {
+        complain(fmt::format("refusing connections: the limit of {} is reached; raise `ulimit -n`", max_connections_));
+      }
+      accept(listener);
+    });
+  }
+
+  void complain(const std::string& text) {
+    if (!std::exchange(complained_, true)) say::error("{}", text);
+  }
+
+  // Posted, so that it runs after every handler that is already ready.
+  void request_turn() {
+    if (!std::exchange(turn_requested_, true)) asio::post(io_, [this] { turn(); });
+  }
+
+  void turn() {
+    turn_requested_ = false;
+    const Timestamp now = clock_.now();
+    hooks_.set_time(now);
+    const Timestamp next = hooks_.turn();
+    // Closing one connection can give others something to send, so the list may grow.
+    for (std::size_t i = 0; i < to_flush_.size(); ++i) std::shared_ptr(to_flush_[i])->flush();
+    to_flush_.clear();
+
+    if (next <= now) return request_turn();
+    if (next >= wake_at_) return;  // Setting a timer is a costly system call, and an early turn does no harm.
+    wake_at_ = next;
+    wake_.expires_after(std::min<Millis>(next - now, kSweepInterval));
+    wake_.async_wait([this](std::error_code error) {
+      if (error) return;
+      wake_at_ = kNever;
+      request_turn();
+    });
+  }
+
+  void sweep() {
+    for (const auto& connection : connections_) connection->sweep();
+    complained_ = false;
+    request_turn();
+    sweeper_.expires_after(kSweepInterval);
+    sweeper_.async_wait([this](std::error_code error) {
+      if (!error) sweep();
+    });
+  }
+
+  const Clock& clock_;
+  const std::size_t max_connections_;
+  Hooks hooks_;
+  asio::io_context io_{1};
+  asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  asio::steady_timer wake_{io_};
+  asio::steady_timer sweeper_{io_};
+  std::list<Listener> listeners_;
+  std::unordered_set<std::shared_ptr<Connection>> connections_;
+  std::vector<std::shared_ptr<Connection>> to_flush_;
+  Timestamp wake_at_ = kNever;
+  bool turn_requested_ = false;
+  bool complained_ = false;
+};
+
+EventLoop::EventLoop(const Clock& clock, std::size_t max_connections)
+    : impl_(std::make_unique<Impl>(clock, max_connections)) {}
+EventLoop::~EventLoop() = default;
+
+void EventLoop::post(Task task) { impl_->post(std::move(task)); }
+Status EventLoop::listen(const Endpoint& address, SessionFactory factory) {
+  return impl_->listen(address, std::move(factory));
+}
+void EventLoop::run(Hooks hooks) { impl_->run(std::move(hooks)); }
+void EventLoop::stop_reading() { impl_->stop_reading(); }
+void EventLoop::stop() { impl_->stop(); }
+void EventLoop::close_all() { impl_->close_all(); }
+std::size_t EventLoop::connections() const { return impl_->connections().size(); }
+bool EventLoop::all_sent() const { return std::ranges::all_of(impl_->connections(), &Connection::all_sent); }
+
+}  // namespace escrow::net

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "base/clock.h"
+#include "base/executor.h"
+#include "base/result.h"
+#include "net/link.h"
+
+namespace escrow::net {
+
+// The core thread: sockets, posted tasks and one timer. It works in turns. First it handles all that is ready, then
+// it calls `Hooks::turn`, then it writes to each connection once. So the busier it is, the more each system call does.
+class EventLoop final : public Executor {
+ public:
+  struct Hooks {
+    std::function<void(Timestamp)> set_time;  // Before any other call.
+    std::function<Timestamp()> turn;          // Returns when the next turn is due at the latest.
+    std::function<void()> signalled;          // SIGTERM or SIGINT.
+  };
+
+  EventLoop(const Clock& clock, std::size_t max_connections);
+  ~EventLoop() override;
+
+  void post(Task task) override;
+  Status listen(const Endpoint& address, SessionFactory factory);
+
+  // Until `stop`. An exception from a hook, task or session passes through.
+  void run(Hooks hooks);
+  // Takes no more connections or input.
+  void stop_reading();
+  void stop();
+  // Closes every connection.
+  void close_all();
+
+  [[nodiscard]] std::size_t connections() const;
+  [[nodiscard]] bool all_sent() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace escrow::net

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "base/endpoint.h"
+
+// What a protocol sees of the network. Both sides are called on the core thread only.
+namespace escrow::net {
+
+// One connection.
+class Link {
+ public:
+  virtual ~Link() = default;
+
+  // What is appended here is sent at the end of the turn, with one write.
+  virtual Buffer& output() = 0;
+  // The peer is not reading. No more input is delivered until it does.
+  [[nodiscard]] virtual bool congested() const = 0;
+  // Stops or restarts the delivery of input.
+  virtual void set_paused(bool paused) = 0;
+  // Takes effect at the end of the turn, after a last try at sending.
+  virtual void close() = 0;
+
+  [[nodiscard]] virtual const Endpoint& local() const = 0;
+  [[nodiscard]] virtual const Endpoint& remote() const = 0;
+};
+
+// A protocol's state for one connection. It is destroyed when the connection closes, before its link.
+class Session {
+ public:
+  virtual ~Session() = default;
+  // Returns how many bytes it has used; the rest come again. Buffer::kSlack bytes past `input` are readable.
+  virtual std::size_t receive(std::string_view input) = 0;
+};
+
+using SessionFactory = std::function<std::unique_ptr<Session>(Link&)>;
+
+}  // namespace escrow::net

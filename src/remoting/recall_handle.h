@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "base/result.h"
+
+namespace escrow::remoting {
+
+// What a producer gets for a timed message, to take it back with. Java reads the broker's name from it, so it has
+// upstream's form, with the message's id added.
+struct RecallHandle {
+  std::string topic;
+  std::string broker;
+  Timestamp due;
+  std::string unique_key;
+  MessageId id;
+
+  [[nodiscard]] std::string encode() const;
+  static Result<RecallHandle> decode(std::string_view text);
+};
+
+}  // namespace escrow::remoting

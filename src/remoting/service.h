@@ -1,0 +1,63 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <set>
+#include <string>
+
+#include "broker/broker.h"
+#include "net/link.h"
+#include "wire/frame.h"
+
+namespace escrow::remoting {
+
+class Session;
+
+// How clients should reach the broker.
+struct Address {
+  std::string host;  // Empty for whichever address they connected to.
+  std::uint16_t port = 0;
+};
+
+// RocketMQ's Remoting protocol, as name server and broker at once: every port serves every request.
+class Service {
+ public:
+  Service(broker::Broker& broker, Address address) : broker_(broker), address_(std::move(address)) {}
+
+  std::unique_ptr<net::Session> open(net::Link& link);
+  // Call after the broker's turn. Sends the replies whose records have settled.
+  void turn();
+  // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
+  void detach() { detached_ = true; }
+
+  [[nodiscard]] broker::Broker& broker() const { return broker_; }
+  [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] Session* session(ConnectionId id) const;
+  // Messages published and delivered per second, over the last few.
+  [[nodiscard]] std::pair<double, double> rates() const { return rates_; }
+  // True the first time for each subject, so that a client cannot flood the log.
+  bool first_mention(const std::string& subject);
+
+  // Memory that one request at a time uses.
+  struct Scratch {
+    wire::FrameParser parser;
+    Buffer text;
+    std::vector<broker::Send::Part> parts;
+  } scratch;
+
+ private:
+  friend class Session;
+
+  broker::Broker& broker_;
+  const Address address_;
+  absl::flat_hash_map<ConnectionId, Session*> sessions_;
+  std::vector<ConnectionId> waiting_;  // Sessions with held replies or open calls.
+  std::set<std::string> mentioned_;
+  bool detached_ = false;
+
+  Timestamp sampled_at_;
+  broker::Counters sample_;
+  std::pair<double, double> rates_;
+};
+
+}  // namespace escrow::remoting

@@ -1,0 +1,139 @@
+#include "remoting/session.h"
+
+#include "base/logging.h"
+#include "remoting/handlers.h"
+#include "remoting/message_writer.h"
+
+namespace escrow::remoting {
+namespace {
+
+constexpr std::chrono::seconds kCallTimeout{10};
+constexpr std::size_t kMaxHeld = 16 * kMiB;
+constexpr std::size_t kKeptHeldCapacity = 256 * kKiB;
+
+}  // namespace
+
+Session::Session(Service& service, net::Link& link)
+    : service_(service), link_(link), id_(service.broker().clients.add(*this, link.remote())) {
+  store_host_ = Endpoint::parse(service.address().host, 0).value_or(link.local());
+  store_host_.port = service.address().port;
+  service_.sessions_[id_] = this;
+}
+
+Session::~Session() {
+  service_.sessions_.erase(id_);
+  if (service_.detached_) return;
+  service_.broker().disconnect(id_);
+  for (const auto& [opaque, call] : calls_) call.on_answer(nullptr);
+}
+
+std::string Session::route_address() const {
+  const Address& address = service_.address();
+  if (address.host.empty() || Endpoint::parse(address.host, 0)) return store_host_.text();
+  return fmt::format("{}:{}", address.host, address.port);
+}
+
+std::size_t Session::receive(std::string_view input) {
+  std::string_view rest = input;
+  while (!slowed_ && !link_.congested()) {
+    const auto size = wire::frame_size(rest);
+    if (size && (*size == 0 || *size > rest.size())) break;
+    const auto frame = size ? service_.scratch.parser.parse(rest.substr(0, *size)) : size.error();
+    if (!frame) {
+      if (service_.first_mention("malformed " + link_.remote().host() + frame.error().message)) {
+        say::warning("closing the connection from {}: {}", link_.remote().text(), frame.error().message);
+      }
+      link_.close();
+      return input.size();
+    }
+    rest.remove_prefix(*size);
+    handle(*frame);
+    if (held_.size() > kMaxHeld) slow_down();
+  }
+  return input.size() - rest.size();
+}
+
+void Session::handle(const wire::Frame& frame) {
+  if (!frame.is_response()) {
+    encoding_ = frame.encoding;
+    Request request(service_, *this, frame);
+    dispatch(request);
+  } else if (const auto call = calls_.extract(frame.opaque)) {
+    call.mapped().on_answer(&frame);
+  }
+}
+
+wire::Header Session::begin_call(wire::RequestCode code, OnAnswer on_answer) {
+  const auto opaque = static_cast<std::int32_t>(++calls_made_);
+  if (!on_answer) return wire::one_way_header(code, opaque, encoding_);
+  calls_[opaque] = {service_.broker().context.now + kCallTimeout, std::move(on_answer)};
+  want_turns();
+  return wire::request_header(code, opaque, encoding_);
+}
+
+void Session::ask(const broker::Check& check) {
+  const broker::Message& half = check.half;
+  const std::string_view unique_key = properties::find(half.content.properties, properties::kUniqueKey);
+  const auto offset = static_cast<std::int64_t>(half.id.value);
+  // Held, because the half itself may not have settled yet.
+  wire::FrameWriter frame(held(), begin_call(wire::RequestCode::kCheckTransactionState));
+  frame.field("commitLogOffset", offset)
+      .field("tranStateTableOffset", check.txn.value)
+      .field("msgId", unique_key)
+      .field("transactionId", unique_key)
+      .field("offsetMsgId", wire::OffsetIdText(store_host_, offset).view())
+      .field("bname", service_.broker().context.config.broker_name)
+      .field("topic", half.topic);
+  MessageWriter(service_, store_host_).append_half(frame.body(), half, check.group);
+  frame.finish();
+}
+
+void Session::rebalance(std::string_view group) {
+  wire::FrameWriter(link_.output(), begin_call(wire::RequestCode::kNotifyConsumerIdsChanged))
+      .field("consumerGroup", group)
+      .finish();
+}
+
+Buffer& Session::held() {
+  want_turns();
+  return held_;
+}
+
+void Session::slow_down() {
+  slowed_ = true;
+  link_.set_paused(true);
+  want_turns();
+}
+
+void Session::want_turns() {
+  if (!std::exchange(wants_turns_, true)) service_.waiting_.push_back(id_);
+}
+
+bool Session::turn() {
+  const broker::Broker& broker = service_.broker();
+  while (!calls_.empty() && calls_.begin()->second.deadline <= broker.context.now) {
+    calls_.extract(calls_.begin()).mapped().on_answer(nullptr);
+  }
+
+  const log::Log& log = broker.context.store.log();
+  if (held_.size() > stamped_) holds_.push_back({log.appended(), held_.size() - std::exchange(stamped_, held_.size())});
+  std::size_t ready = 0;
+  auto hold = holds_.begin();
+  for (; hold != holds_.end() && hold->until <= log.settled(); ++hold) ready += hold->size;
+  if (ready != 0) {
+    holds_.erase(holds_.begin(), hold);
+    link_.output().append(held_.view().substr(0, ready));
+    held_.consume(ready);
+    stamped_ -= ready;
+    if (held_.empty() && held_.capacity() > kKeptHeldCapacity) held_ = {};
+  }
+
+  // A log without space will not catch up, and the client must hear that its sends are refused.
+  if (slowed_ && held_.size() <= kMaxHeld && (!broker.sends.under_pressure() || log.out_of_space())) {
+    slowed_ = false;
+    link_.set_paused(false);
+  }
+  return wants_turns_ = !held_.empty() || !calls_.empty() || slowed_;
+}
+
+}  // namespace escrow::remoting

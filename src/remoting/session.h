@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "remoting/service.h"
+
+namespace escrow::remoting {
+
+// One client connection: cuts its input into frames, and holds back what may not leave before the log has settled.
+class Session final : public net::Session, public broker::Peer {
+ public:
+  Session(Service& service, net::Link& link);
+  ~Session() override;
+
+  std::size_t receive(std::string_view input) override;
+  void ask(const broker::Check& check) override;
+  void rebalance(std::string_view group) override;
+  [[nodiscard]] bool congested() const override { return link_.congested(); }
+
+  [[nodiscard]] ConnectionId id() const { return id_; }
+  [[nodiscard]] net::Link& link() const { return link_; }
+  // The broker's address as this client should know it: in routes, and inside message ids.
+  [[nodiscard]] std::string route_address() const;
+  [[nodiscard]] const Endpoint& store_host() const { return store_host_; }
+
+  // Frames written here leave once everything appended to the log in this turn has settled.
+  Buffer& held();
+  // Reads no more from this client until the disk has caught up with what it sent.
+  void slow_down();
+
+  // The header for a request of ours. With `on_answer`, that gets the client's response, or nullptr if none comes.
+  using OnAnswer = std::function<void(const wire::Frame*)>;
+  wire::Header begin_call(wire::RequestCode code, OnAnswer on_answer = {});
+
+  // False once it needs no more turns.
+  bool turn();
+
+ private:
+  struct Hold {
+    LogPosition until;
+    std::size_t size = 0;
+  };
+  struct Call {
+    Timestamp deadline;
+    OnAnswer on_answer;
+  };
+
+  void handle(const wire::Frame& frame);
+  void want_turns();
+
+  Service& service_;
+  net::Link& link_;
+  const ConnectionId id_;
+  Endpoint store_host_;
+  wire::Encoding encoding_ = wire::Encoding::kJson;
+
+  Buffer held_;
+  std::vector<Hold> holds_;
+  std::size_t stamped_ = 0;  // The bytes of `held_` that `holds_` cover.
+  std::map<std::int32_t, Call> calls_;
+  std::uint32_t calls_made_ = 0;
+  bool slowed_ = false;
+  bool wants_turns_ = false;
+};
+
+}  // namespace escrow::remoting

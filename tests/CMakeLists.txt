@@ -11,10 +11,14 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
 add_library(escrow_test_support STATIC ${sources})
 target_include_directories(escrow_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(escrow_test_support PUBLIC ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # The tests of compressed bodies make their input with the codecs' own compressors.
 target_link_libraries(escrow_test_support PUBLIC ${libraries} GTest::gmock PkgConfig::codecs)
 target_precompile_headers(escrow_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/core.h> <algorithm> <chrono>)
+# Lets ccache see which precompiled header a file uses.
+target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)
+
+# Only for the file that needs it, since a path among the flags would make every clone compile every test anew.
+set_source_files_properties(unit/settings_test.cc PROPERTIES COMPILE_DEFINITIONS ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 foreach(kind unit scenario)
   file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.cc)

@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Escrow VERSION 0.1.0 LANGUAGES CXX)
 
 option(ESCROW_TESTS "Build the unit and scenario tests" OFF)
+option(ESCROW_UNITY "Compile the sources of a folder together" ON)
 option(ESCROW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/toolchain.cmake)

@@ -5,8 +5,8 @@ namespace {
 
 constexpr int kDuePerTurn = 2048;
 constexpr std::size_t kQuestionsPerRead = 128;
-constexpr std::size_t kBytesPerRead = 2 * kMiB;
-constexpr Millis kRoundInterval{250};  // Nothing tells us when a producer stops being congested.
+constexpr std::size_t kHalfBytesPerRead = 2 * kMiB;
+constexpr Millis kServingInterval{250};  // Nothing tells us when a producer stops being congested.
 
 }  // namespace
 
@@ -20,7 +20,7 @@ void Checker::run() {
   collect_due();
   const bool news = producers_.take_news();
   if (!std::exchange(lines_changed_, false) && !news && context_.now < next_round_) return;
-  next_round_ = context_.now + kRoundInterval;
+  next_round_ = context_.now + kServingInterval;
   for (auto line = lines_.begin(); line != lines_.end();) {
     serve(line->first, line->second);
     line = line->second.due.empty() && !line->second.reading ? lines_.erase(line) : std::next(line);
@@ -67,7 +67,7 @@ void Checker::serve(GroupHash group, Line& line) {
   std::vector<log::RecordRef> halves;
   std::size_t bytes = 0;
   const std::size_t most = line.read_singly > 0 ? 1 : kQuestionsPerRead;
-  for (; !line.due.empty() && questions.size() < most && bytes < kBytesPerRead; line.due.pop_front()) {
+  for (; !line.due.empty() && questions.size() < most && bytes < kHalfBytesPerRead; line.due.pop_front()) {
     const TxnId id = line.due.front();
     if (questions.empty() && must_wait_for(id, line.reading)) return;
     const store::Txn txn = context_.store.txns().open().contains(id) ? context_.store.txns().get(id) : store::Txn();

@@ -1,1 +1,1 @@
-escrow_module(USES base)
+escrow_module(UNITY USES base)

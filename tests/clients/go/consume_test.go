@@ -41,17 +41,18 @@ func TestOrderlyConsumerKeepsTheOrderOfAKey(t *testing.T) {
 }
 
 func TestFailingListenerLeavesOneDeadLetter(t *testing.T) {
-	newScenario(t).failUntilDead(consumer.ConsumeRetryLater)
+	newScenario(t).failUntilDead(3, consumer.ConsumeRetryLater)
 }
 
+// This client counts orderly retries itself, and makes one more than it is told to.
 func TestFailingOrderlyListenerLeavesOneDeadLetter(t *testing.T) {
-	newScenario(t).failUntilDead(consumer.SuspendCurrentQueueAMoment, consumer.WithConsumerOrder(true))
+	newScenario(t).failUntilDead(4, consumer.SuspendCurrentQueueAMoment, consumer.WithConsumerOrder(true))
 }
 
-func (s scenario) failUntilDead(answer consumer.ConsumeResult, options ...consumer.Option) {
+func (s scenario) failUntilDead(calls int, answer consumer.ConsumeResult, options ...consumer.Option) {
 	s.send(s.producer(), s.message("poison"))
 	failing := s.consume(&inbox{answer: answer}, append(options, consumer.WithMaxReconsumeTimes(2))...)
-	s.awaitInOrder(failing, "poison", "poison", "poison")
+	s.equal(len(s.await(failing, calls)), calls)
 	for attempt, delivery := range failing.snapshot() {
 		s.equal(delivery.attempt, attempt)
 	}

@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "NAMESRV_ADDR must name a running broker; tests/clients/run starts one")
 		os.Exit(2)
 	}
-	rlog.SetLogLevel("error")
+	rlog.SetLogLevel("fatal")
 	os.Exit(m.Run())
 }
 

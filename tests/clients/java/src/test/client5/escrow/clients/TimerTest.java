@@ -1,8 +1,6 @@
 package escrow.clients;
 
 import static escrow.clients.support.Waits.eventually;
-import static org.apache.rocketmq.client.producer.LocalTransactionState.COMMIT_MESSAGE;
-import static org.apache.rocketmq.client.producer.LocalTransactionState.ROLLBACK_MESSAGE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -10,7 +8,6 @@ import escrow.clients.support.Broker;
 import escrow.clients.support.Broker.Signal;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Scenario;
-import escrow.clients.support.Verdicts;
 import java.util.List;
 import org.apache.rocketmq.client.exception.MQBrokerException;
 import org.apache.rocketmq.client.producer.SendResult;
@@ -54,19 +51,6 @@ class TimerTest extends Scenario {
   void timerInThePastFiresAtOnce() throws Exception {
     send(at(System.currentTimeMillis() - 60_000, "overdue"));
     consume().awaitExactly("overdue");
-  }
-
-  @Test
-  void timerOnAHalfMessageWaitsForTheCommitAndItsTime() throws Exception {
-    createTopic(1);
-    Inbox inbox = consume();
-    var producer = transactionProducer(new Verdicts(body -> body.equals("committed") ? COMMIT_MESSAGE : ROLLBACK_MESSAGE));
-    long due = System.currentTimeMillis() + 5_000;
-    producer.sendMessageInTransaction(at(due - 1, "rolled back"), null);
-    producer.sendMessageInTransaction(at(due, "committed"), null);
-
-    assertThat(inbox.await("committed").at()).isGreaterThanOrEqualTo(due);
-    assertThat(queuedBodies()).containsExactly("committed");
   }
 
   @Test

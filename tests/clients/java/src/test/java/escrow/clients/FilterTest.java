@@ -3,6 +3,7 @@ package escrow.clients;
 import static escrow.clients.support.Messages.bodies;
 import static escrow.clients.support.Messages.tagged;
 import static escrow.clients.support.Messages.with;
+import static escrow.clients.support.Waits.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 
@@ -10,6 +11,7 @@ import escrow.clients.support.Codes;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Scenario;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.apache.rocketmq.client.consumer.MessageSelector;
@@ -60,8 +62,8 @@ class FilterTest extends Scenario {
     send(order("huge", 1_000));
 
     Inbox inbox = subscribe(MessageSelector.bySql(filter));
-    awaitStoredOffsets(4);
     inbox.awaitExactly(selected.split(" "));
+    throughout(Duration.ofSeconds(1), () -> assertThat(inbox.bodies()).hasSameSizeAs(selected.split(" ")));
   }
 
   @Test

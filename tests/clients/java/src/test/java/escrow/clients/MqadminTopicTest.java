@@ -52,8 +52,9 @@ class MqadminTopicTest extends Scenario {
 
   @Test
   void clusterList() throws Exception {
-    assertThat(mqadmin("clusterList")).containsPattern(row(Broker.CLUSTER, Broker.NAME, 0, broker().address()));
-    assertThat(mqadmin("clusterList -m")).containsPattern(row(Broker.CLUSTER, Broker.NAME));
+    assertThat(mqadmin("clusterList")).doesNotContain("Exception")
+        .containsPattern(row(Broker.CLUSTER, Broker.NAME, 0, broker().address()));
+    assertThat(mqadmin("clusterList -m")).doesNotContain("Exception").containsPattern(row(Broker.CLUSTER, Broker.NAME));
   }
 
   @Test

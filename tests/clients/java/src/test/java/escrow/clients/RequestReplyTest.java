@@ -29,8 +29,9 @@ class RequestReplyTest extends Scenario {
     })));
     awaitQueueCount(service, 1);
 
-    assertThat(body(producer().request(message("ping"), TIMEOUT_MILLIS))).isEqualTo("PING");
-    assertThat(body(producer().request(message("pong"), TIMEOUT_MILLIS))).isEqualTo("PONG");
+    // With a queue named, because without one the 4.9.4 client returns the request itself, whatever the broker does.
+    assertThat(body(producer().request(message("ping"), queue(0), TIMEOUT_MILLIS))).isEqualTo("PING");
+    assertThat(body(producer().request(message("pong"), queue(0), TIMEOUT_MILLIS))).isEqualTo("PONG");
     eventually(() -> assertThat(replies).containsExactly(SendStatus.SEND_OK, SendStatus.SEND_OK));
   }
 }

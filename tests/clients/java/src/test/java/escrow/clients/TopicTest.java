@@ -29,7 +29,7 @@ class TopicTest extends Scenario {
     createTopic(6);
     producer().send(message("after"), queue(5));
 
-    assertThat(producer().fetchPublishMessageQueues(topic)).hasSize(6);
+    assertThat(reader().fetchSubscribeMessageQueues(topic)).hasSize(6);
     consume().awaitExactly("before", "after");
   }
 

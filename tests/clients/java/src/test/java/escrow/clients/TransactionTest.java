@@ -56,7 +56,7 @@ class TransactionTest extends Scenario {
     var verdicts = new Verdicts(
         body -> body.equals("rolled back") ? ROLLBACK_MESSAGE : UNKNOW,
         body -> switch (body) {
-          case "rolled back by check" -> ROLLBACK_MESSAGE;
+          case "rolled back", "rolled back by check" -> ROLLBACK_MESSAGE;
           case "undecided" -> UNKNOW;
           default -> COMMIT_MESSAGE;
         });

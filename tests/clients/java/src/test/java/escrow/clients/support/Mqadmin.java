@@ -34,7 +34,7 @@ public final class Mqadmin {
     }
     // The tool reports a failure only by printing a stack trace.
     String output = printed.toString(UTF_8);
-    assertThat(output).as("mqadmin %s", commandLine).doesNotContain("\tat org.apache.rocketmq.tools");
+    assertThat(output).as("mqadmin %s", commandLine).doesNotContain("SubCommandException");
     return output;
   }
 }

@@ -50,9 +50,12 @@ Status heartbeat(Request& request) {
     if (named) broker.producers.enrol(connection, group);
     report(named);
   }
+  std::set<std::string> groups;
   for (const json::Value& consumer : (*body)["consumerDataSet"].elements()) {
+    groups.insert(consumer["groupName"].text());
     report(broker.members.join(connection, consumer["groupName"].text(), decode_member(consumer)));
   }
+  broker.members.leave_all_but(connection, groups);
   request.reply.done();
   return {};
 }

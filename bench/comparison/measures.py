@@ -1,0 +1,157 @@
+"""The measurements. Each takes a running broker and gives samples of one or more figures."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from .session import Options, Session
+from .settings import GB, KIB, MIB
+
+Samples = Iterator[tuple[str, float]]
+Measure = Callable[[Session], Samples]
+
+_CONCURRENCIES: list[Options] = [
+    {"connections": connections, "in_flight": in_flight}
+    for connections, in_flight in ((4, 64), (1, 256), (4, 256), (4, 1024), (4, 4096))
+]
+_JAVA_THREADS = "32,128"
+_PACED: Options = {"topic": "paced", "queues": 4, "connections": 4, "in_flight": 1024, "rate": 10_000}
+_FILL: Options = {"plain": True, "produce_only": True, "batch": 32, "connections": 4, "in_flight": 64}
+_SMALL_TIMERS: Options = {"topic": "waiting", "plain": True, "body": 128}
+_WAITING_TIMERS = 10_000_000
+_TIMER_SPAN = 600
+
+
+def warm_up(session: Session) -> None:
+    """Gives a JVM time to compile its busy and its idle paths. Small bodies do that without filling the disk."""
+    for share, body, in_flight in ((0.5, 128, 256), (0.2, KIB, 4), (0.3, KIB, 256)):
+        seconds = share * session.effort.jvm_warm_up
+        session.run({"body": body, "in_flight": in_flight, "warm_up": 0, "duration": seconds})
+
+
+def best_concurrency(session: Session) -> Options:
+    trial: Options = {"warm_up": session.effort.warm_up / 2, "duration": session.effort.seconds / 2}
+    return max(_CONCURRENCIES, key=lambda concurrency: session.run(concurrency | trial)["per_second"])
+
+
+def throughput(session: Session) -> Samples:
+    for _ in range(session.effort.runs):
+        outcome = session.timed({})
+        yield "rate", outcome["per_second"]
+        yield "cpu", outcome.cpu_seconds * 1e6 / max(outcome["delivered"], 1)
+        yield "log_bytes", outcome["log_bytes_per_message"]
+        yield "memory", outcome.peak_anonymous_bytes / MIB
+
+
+def lone_latency(session: Session) -> Samples:
+    # A backlog of one holds each send until the one before it has been delivered.
+    lone: Options = {"topic": "lone", "queues": 4, "connections": 1, "in_flight": 1, "backlog": 1}
+    for _ in range(session.effort.runs):
+        yield "lone_p50", session.timed(lone)["send_to_delivery_ms/p50"]
+
+
+def paced_latency(session: Session) -> Samples:
+    for _ in range(session.effort.runs):
+        yield "paced_p99", session.timed(_PACED)["send_to_delivery_ms/p99"]
+
+
+def java_client(session: Session) -> Samples:
+    effort = session.effort
+    session.run({"topic": "java", "queues": 8, "count": 1})
+    outcome = session.run_java("java", [_JAVA_THREADS, effort.jvm_warm_up / 5, effort.seconds, effort.runs])
+    for rate in outcome.report["rates"]:
+        yield "java", rate
+
+
+def start(session: Session) -> Samples:
+    for _ in range(session.effort.runs):
+        session.broker.wipe()
+        yield "start", session.start() * 1000
+
+
+def restart(session: Session) -> Samples:
+    """The kill follows the last transaction at once, so no broker has time to tidy up."""
+    step: Options = {"warm_up": 0, "duration": session.effort.seconds}
+    session.run(step)
+    while session.broker.log_bytes() < session.effort.scaled(10 * GB):
+        session.run(step)
+    session.broker.kill()
+    yield "restart", session.start() * 1000
+
+
+def shape(name: str, options: Options) -> Measure:
+    def measure(session: Session) -> Samples:
+        yield name, session.timed({"topic": name} | options)["per_second"]
+
+    return measure
+
+
+def delayed(name: str, options: Options) -> Measure:
+    """The rate of messages that each wait for one second, which is not counted."""
+
+    def measure(session: Session) -> Samples:
+        load: Options = {"topic": name, "plain": True, **options}
+        session.run(load | {"count": session.effort.scaled(50_000)})
+        outcome = session.run(load | {"count": session.effort.scaled(300_000)})
+        # A broker that rounds timers down would otherwise be left with no time at all.
+        waited = 0 if outcome.report.get("early") else 1
+        yield name, outcome["delivered"] / max(outcome["seconds"] - waited, 1e-3)
+
+    return measure
+
+
+def pending(session: Session) -> Samples:
+    outcome = session.timed({"topic": "pending", "pending": session.effort.scaled(1_000_000)})
+    yield "pending", outcome["per_second"]
+    yield "pending_memory", outcome.peak_anonymous_bytes / MIB
+
+
+def backlog(session: Session) -> Samples:
+    session.run(_FILL | {"topic": "backlog", "count": session.effort.scaled(3_000_000)})
+    os.sync()
+    alone = session.timed(_PACED)["send_to_ack_ms/p99"]
+    session.broker.evict()
+    read_before = session.broker.server.disk_bytes_read()
+    reader: Options = {
+        "topic": "backlog",
+        "consume_only": True,
+        "duration": session.effort.seconds + session.effort.warm_up,
+    }
+    with ThreadPoolExecutor() as pool:
+        producers = pool.submit(session.timed, _PACED)
+        # The reader yields its processor: on a machine of its own, only the broker's work would slow the producers.
+        passes = [session.run(reader, niceness=19)]
+        while not producers.done():
+            session.broker.evict()
+            passes.append(session.run(reader, niceness=19))
+    read = sum(outcome["delivered"] for outcome in passes)
+    yield "backlog", read / max(sum(outcome["seconds"] for outcome in passes), 1e-3)
+    yield "backlog_disk", (session.broker.server.disk_bytes_read() - read_before) / max(read, 1)
+    yield "backlog_slowdown", producers.result()["send_to_ack_ms/p99"] / alone
+
+
+def lookup(session: Session) -> Samples:
+    count = session.effort.scaled(20_000_000)
+    outcome = session.run(_FILL | {"topic": "keys", "body": 64, "count": count, "lookups": 500, "patience": 300})
+    yield "lookup", outcome["lookup_ms/p99"]
+
+
+def waiting_timers(session: Session) -> Samples:
+    """A sample of the timer drill: as many timers wait, and others fire as densely, but only for ten seconds."""
+    count = session.effort.scaled(_WAITING_TIMERS)
+    fill = session.run(
+        _SMALL_TIMERS | {"produce_only": True, "count": count, "timer": 3600, "timer_spread": _TIMER_SPAN}
+    )
+    span = 10
+    sample = session.run(_SMALL_TIMERS | {"count": count * span // _TIMER_SPAN, "timer": 2, "timer_spread": span})
+    yield "timer_memory", max(fill.peak_anonymous_bytes, sample.peak_anonymous_bytes) / MIB
+    yield "timer_lateness", sample["timer_lateness_ms/p99"]
+    yield "timer_early", sample["early"]
+
+
+def timer_drill(session: Session) -> Samples:
+    effort = session.effort
+    timers: Options = {"timer": effort.scaled(60), "timer_spread": effort.scaled(_TIMER_SPAN)}
+    outcome = session.run(_SMALL_TIMERS | timers | {"count": effort.scaled(_WAITING_TIMERS)})
+    yield "drill_memory", outcome.peak_anonymous_bytes / MIB
+    yield "drill_lateness", outcome["timer_lateness_ms/p99"]

@@ -1,0 +1,109 @@
+"""Apache RocketMQ with the JVM options of its own start scripts and a 2 GiB heap.
+
+Version 4 has no `bindAddress`, and no version has one for its replication port, so those listen on every interface
+while a comparison runs.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from . import maven
+from .broker import Broker, is_listening
+from .process import Server
+from .settings import GB, Settings, TrialError
+
+_OPENS = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "sun.nio.ch", "jdk.internal.ref")]
+_BROKER_JVM = [
+    "-Xms2g",
+    "-Xmx2g",
+    "-XX:+UseG1GC",
+    "-XX:G1HeapRegionSize=16m",
+    "-XX:G1ReservePercent=25",
+    "-XX:InitiatingHeapOccupancyPercent=30",
+    "-XX:SoftRefLRUPolicyMSPerMB=0",
+    "-XX:+AlwaysPreTouch",
+    "-XX:MaxDirectMemorySize=15g",
+]
+# Version 4 does not start without a logging configuration, and its jars hold none.
+_LOGBACK = """<configuration>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%m%n</pattern></encoder></appender>
+  <root level="ERROR"><appender-ref ref="out"/></root>
+</configuration>
+"""
+_ROOMY_LOG = 8 * GB
+
+
+def label_of(version: str, flush: str) -> str:
+    return f"{version} {flush}"
+
+
+def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+class RocketMq(Broker):
+    def __init__(self, settings: Settings, version: str, flush: str) -> None:
+        self._classpath = maven.classpath(version)
+        super().__init__(settings, label_of(version, flush))
+        self._flush = flush
+        self._name_server: Server | None = None
+
+    def prepare(self) -> None:
+        if self._name_server is not None:
+            return
+        (self.folder / "conf").mkdir()
+        for role in ("namesrv", "broker"):
+            (self.folder / "conf" / f"logback_{role}.xml").write_text(_LOGBACK)
+        self._name_server = self._java("namesrv", ["-Xmx256m"], {"listenPort": self.settings.port})
+        if not _wait_until(lambda: is_listening(self.settings.port), 60):
+            raise TrialError(f"the name server did not start: {self._name_server.last_words()}")
+
+    def close(self) -> None:
+        if self._name_server is not None:
+            self._name_server.kill()
+        super().close()
+
+    def make_room(self) -> None:
+        """Backdates the older log files, so that the warm broker's own retention deletes them."""
+        if self.log_bytes() > _ROOMY_LOG:
+            expired = self._log_files()[:-3]
+            for path in expired:
+                os.utime(path, (1, 1))
+            _wait_until(lambda: not any(path.exists() for path in expired), 60)
+        os.sync()
+
+    def log_bytes(self) -> int:
+        return sum(path.stat().st_blocks * 512 for path in self._log_files())
+
+    def _log_files(self) -> list[Path]:
+        return sorted(self.data.glob("commitlog/*"))
+
+    def _spawn(self) -> Server:
+        configuration = {
+            "brokerName": "broker-a",
+            "brokerIP1": "127.0.0.1",
+            "brokerIP2": "127.0.0.1",
+            "listenPort": self.settings.broker_port,
+            "storePathRootDir": self.data,
+            "storePathCommitLog": self.data / "commitlog",
+            "flushDiskType": self._flush,
+            "enablePropertyFilter": "true",
+            # These two let `make_room` work at any hour, and promptly.
+            "deleteWhen": ";".join(f"{hour:02}" for hour in range(24)),
+            "cleanResourceInterval": 1000,
+        }
+        return self._java("broker", _BROKER_JVM, configuration)
+
+    def _java(self, role: str, options: list[str], configuration: dict[str, object]) -> Server:
+        file = self.folder / f"{role}.conf"
+        addresses = {"namesrvAddr": self.settings.namesrv, "bindAddress": "127.0.0.1"}
+        file.write_text("".join(f"{key}={value}\n" for key, value in (addresses | configuration).items()))
+        main = f"org.apache.rocketmq.{role}.{role.title()}Startup"
+        command = ["java", *options, *_OPENS, f"-Duser.home={self.folder}", "-cp", self._classpath, main]
+        environment = {"ROCKETMQ_HOME": str(self.folder), "NAMESRV_ADDR": self.settings.namesrv}
+        return Server([*command, "-c", str(file)], self.folder / f"{role}.out", environment)

@@ -1,0 +1,103 @@
+"""Takes each broker through its trials, one broker at a time."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from . import measures
+from .broker import Broker
+from .escrow import ESCROW, Escrow
+from .results import Results
+from .rocketmq import RocketMq, label_of
+from .rows import ASYNC_FLUSH, SYNC_FLUSH
+from .session import Session
+from .settings import Settings, TrialError
+from .trials import Rival, Trial
+
+
+class Schedule:
+    def __init__(self, settings: Settings, trials: Sequence[Trial], results: Results, results_file: Path) -> None:
+        self._settings = settings
+        self._trials = trials
+        self._results = results
+        self._results_file = results_file
+        self._began = time.monotonic()
+
+    def run(self, brokers: Sequence[str]) -> None:
+        if ESCROW in brokers:
+            self._stage(ESCROW, partial(Escrow, self._settings), self._trials)
+        versions = [name for name in brokers if name != ESCROW]
+        for version in versions:
+            has_timers = not version.startswith("4.")
+            self._rival_stage(version, ASYNC_FLUSH, Rival.ASYNC | (Rival.TIMERS if has_timers else Rival.NONE))
+        for version in versions:
+            self._rival_stage(version, SYNC_FLUSH, Rival.SYNC)
+        if versions:
+            fastest = max(versions, key=lambda name: self._results.median(label_of(name, ASYNC_FLUSH), "rate") or 0)
+            self._rival_stage(fastest, ASYNC_FLUSH, Rival.FASTEST)
+
+    def _rival_stage(self, version: str, flush: str, role: Rival) -> None:
+        trials = [trial for trial in self._trials if trial.rivals & role]
+        if trials:
+            self._stage(label_of(version, flush), partial(RocketMq, self._settings, version, flush), trials)
+
+    def _stage(self, label: str, create: Callable[[], Broker], trials: Sequence[Trial]) -> None:
+        with self._step(label, "set-up"), closing(create()) as broker:
+            session = Session(broker)
+            for trial in trials:
+                with self._step(label, trial.name):
+                    self._make_ready(session, trial)
+                    self._measure(session, trial)
+
+    def _make_ready(self, session: Session, trial: Trial) -> None:
+        broker = session.broker
+        if trial.needs_warmth and not session.concurrency:
+            self._revive(session)
+            if broker.label not in self._results.concurrency:
+                self._results.concurrency[broker.label] = measures.best_concurrency(session)
+            session.concurrency = self._results.concurrency[broker.label]
+            self._say(f"{broker.label}: ready, with {session.concurrency}")
+        if not trial.keeps_log:
+            broker.make_room()
+        if trial.needs_warmth:
+            self._revive(session)
+
+    @staticmethod
+    def _revive(session: Session) -> None:
+        if not session.broker.is_running():
+            session.broker.wipe()
+            session.start()
+            if session.broker.label != ESCROW:
+                measures.warm_up(session)
+
+    def _measure(self, session: Session, trial: Trial) -> None:
+        label = session.broker.label
+        session.faults.clear()
+        samples: dict[str, list[float]] = {}
+        for figure, value in trial.measure(session):
+            samples.setdefault(figure, []).append(round(value, 3))
+        self._say(f"{label}: {trial.name}: {samples}")
+        # A rival's figures stand whatever it broke on the way. Escrow's count only if it kept its promises.
+        if label != ESCROW or not session.faults:
+            self._results.samples.setdefault(label, {}).update(samples)
+        if session.faults:
+            raise TrialError(", ".join(session.faults))
+
+    @contextmanager
+    def _step(self, label: str, name: str) -> Iterator[None]:
+        """Notes a failure and carries on, so that one trial cannot cost the rest."""
+        key = f"{label}: {name}"
+        self._results.problems.pop(key, None)
+        try:
+            yield
+        except (TrialError, OSError) as error:
+            self._results.problems[key] = str(error)
+            self._say(f"{key}: PROBLEM: {error}")
+        self._results.save(self._results_file)
+
+    def _say(self, text: str) -> None:
+        minutes, seconds = divmod(round(time.monotonic() - self._began), 60)
+        print(f"[{minutes:2}:{seconds:02}] {text}", file=sys.stderr, flush=True)

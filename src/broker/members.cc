@@ -66,6 +66,14 @@ void Members::leave(ConnectionId connection, std::string_view group) {
   }
 }
 
+void Members::leave_all_but(ConnectionId connection, const std::set<std::string>& groups) {
+  const auto joined = groups_of_.find(connection);
+  if (joined == groups_of_.end()) return;
+  std::vector<std::string> left;
+  std::ranges::set_difference(joined->second, groups, std::back_inserter(left));
+  for (const std::string& group : left) leave(connection, group);
+}
+
 void Members::disconnect(ConnectionId connection) {
   const auto groups = groups_of_.extract(connection);
   if (!groups) return;
@@ -148,17 +156,23 @@ void Members::review_subscriptions(const store::Group& group, Live& live) {
   store::ByName<Dispute> disputes;
   const auto wishes = combine_wishes(live.roster);
   for (const auto& [topic, wish] : wishes) {
-    const bool agreed = wish.filters.size() == 1;
+    // A disagreement outlasts a broken connection or a restart, since the members that are missing may be back.
+    const auto stored = group.subscriptions.find(topic);
+    const bool unsettled = !live.missing.empty() && stored != group.subscriptions.end() && stored->second.announced &&
+                           stored->second.filter == kDisputedFilter;
+    const bool agreed = wish.filters.size() == 1 && !unsettled;
     groups_.subscribe({.group = name,
                        .topic = topic,
                        .filter_type = std::string(agreed ? wish.filters.front().type() : Filter::kTag),
-                       .filter = std::string(agreed ? wish.filters.front().expression() : "*"),
+                       .filter = std::string(agreed ? wish.filters.front().expression() : kDisputedFilter),
                        .start = wish.start,
                        .broadcast = wish.broadcast,
                        .announced = true});
-    if (agreed || wish.broadcast) continue;
+    std::vector<Filter> filters = wish.filters;
+    if (unsettled && !live.strangers.empty()) filters.emplace_back();  // A stranger may want anything.
+    if (filters.size() == 1 || wish.broadcast) continue;
     const auto old = live.disputes.find(topic);
-    disputes[topic] = {wish.filters, old == live.disputes.end() ? context_.now : old->second.since};
+    disputes[topic] = {std::move(filters), old == live.disputes.end() ? context_.now : old->second.since};
   }
   live.disputes = std::move(disputes);
 

@@ -32,6 +32,9 @@ struct Dispute {
   Timestamp since;
 };
 
+// The stored filter of a group whose members disagree. It matches everything, and tells no member's own wish.
+constexpr std::string_view kDisputedFilter;
+
 // The connected members of consumer groups.
 class Members {
  public:
@@ -39,6 +42,8 @@ class Members {
 
   Status join(ConnectionId connection, std::string_view group, Member member);
   void leave(ConnectionId connection, std::string_view group);
+  // A heartbeat lists all the groups of a client. Go never says otherwise that one of its consumers has stopped.
+  void leave_all_but(ConnectionId connection, const std::set<std::string>& groups);
   void disconnect(ConnectionId connection);
 
   // The client ids among which `asker` should divide the queues, sorted.

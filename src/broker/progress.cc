@@ -61,8 +61,10 @@ std::optional<QueueOffset> Progress::take_reset(const store::Group& group, Queue
   const auto found = pending_.find({group.config.name, queue});
   if (found == pending_.end()) return {};
   auto& [offset, broadcasters] = found->second;
-  if (!broadcasters.empty() && broadcasters.erase(connection) == 0) return {};
-  const QueueOffset taken = offset;
+  std::optional<QueueOffset> taken;
+  if (broadcasters.empty() || broadcasters.erase(connection) != 0) taken = offset;
+  // One that has gone will never be told, and must not keep the group's commits shut out.
+  std::erase_if(broadcasters, [&](ConnectionId other) { return !members_.roster(group.config.name).contains(other); });
   if (broadcasters.empty()) pending_.erase(found);
   return taken;
 }

@@ -116,8 +116,9 @@ Result<Scan::Terms> Pulls::terms_of(const Job& job) {
         return terms(interest.filter);
       }
     }
-  } else if (const auto stored = group->subscriptions.find(topic.name);
-             stored != group->subscriptions.end() && stored->second.announced) {
+  } else if (const auto stored = group->subscriptions.find(topic.name); stored != group->subscriptions.end() &&
+                                                                        stored->second.announced &&
+                                                                        stored->second.filter != kDisputedFilter) {
     return terms(parse_cached(stored->second.filter_type, stored->second.filter));
   }
   if (names::is_retry_topic(topic.name)) return terms(Filter());

@@ -15,6 +15,8 @@ std::uint16_t as_attempt(std::int64_t count) {
 }
 
 std::int64_t retry_limit(const store::Group& group, std::optional<std::int64_t> asked) {
+  // Where upstream drops the message of a group without retry queues, it becomes a dead letter here.
+  if (group.config.retry_queues == 0) return -1;
   return asked && *asked >= 0 ? *asked : group.config.max_retries;
 }
 
@@ -48,9 +50,7 @@ void Retries::send_back(SendBack request, std::function<void(Status)> done) {
     const auto group = groups_.use(request.group);
     if (!group) return done(group.error());
     const Message message{record->id, record->delivery};
-    // Where upstream drops the message of a group without retry queues, it becomes a dead letter here.
-    const bool exhausted =
-        message.delivery.attempt >= retry_limit(**group, request.max_retries) || (*group)->config.retry_queues == 0;
+    const bool exhausted = message.delivery.attempt >= retry_limit(**group, request.max_retries);
     if (request.delay_level >= 0 && !exhausted) {
       retry(**group, request, message);
       return done({});
@@ -80,9 +80,10 @@ void Retries::retry(const store::Group& group, const SendBack& request, const Me
 void Retries::bury(const store::Group& group, const Message& message, Cause cause) {
   store::Published record{.entry = {.delivery = next_attempt(message)}};
   if (cause == Cause::kPassedOver) record.entry.delivery.attempt = message.delivery.attempt;
-  route(record.entry.delivery, group, cause);
+  // First, because routing may append to the log, which may move the content.
   store::for_each_key(message.content.properties,
                       [&](std::string_view key) { record.keys.push_back(store::key_hash(key)); });
+  route(record.entry.delivery, group, cause);
   topics_.publish(std::move(record));
 }
 
@@ -92,7 +93,7 @@ Result<Delivery> Retries::place_resend(std::string_view name, std::int64_t attem
   ESCROW_TRY(group);
   // An orderly consumer retries in place, and sends only once it gives up: in 4.9 without counting that last failure.
   const std::int64_t limit = retry_limit(**group, max_retries);
-  const bool exhausted = attempt > limit || (attempt == limit && locks_.any_held(**group));
+  const bool exhausted = as_attempt(attempt) > limit || (attempt == limit && locks_.any_held(**group));
   Delivery delivery{.attempt = as_attempt(attempt)};
   route(delivery, **group, exhausted ? Cause::kRetriesExhausted : Cause::kRetried);
   return delivery;

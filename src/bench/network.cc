@@ -16,7 +16,6 @@ using asio::ip::tcp;
 
 // Reads and writes of this size make system calls cheap, and still find their bytes in the processor's cache.
 constexpr std::size_t kChunkSize = 128 * kKiB;
-constexpr std::int32_t kIgnoredOpaque = -1;
 
 void append_request(Buffer& out, const Request& request, std::int32_t opaque) {
   wire::FrameWriter frame(out, wire::request_header(request.code, opaque));
@@ -81,7 +80,6 @@ class Socket final : public Connection {
     }
   }
 
-  // NOLINTBEGIN(misc-no-recursion): the handler runs later, from the loop.
   void read() {
     const std::size_t room = std::max(kChunkSize, missing_);
     socket_.async_read_some(asio::buffer(in_.prepare(room), room), [this](asio::error_code error, std::size_t count) {
@@ -98,7 +96,6 @@ class Socket final : public Connection {
       }
     });
   }
-  // NOLINTEND(misc-no-recursion)
 
   Status handle_frames() {
     while (true) {

@@ -12,6 +12,9 @@
 
 namespace escrow::bench {
 
+// The answer to a request with this opaque is dropped.
+constexpr std::int32_t kIgnoredOpaque = -1;
+
 class Connection {
  public:
   virtual ~Connection() = default;

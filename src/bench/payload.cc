@@ -21,7 +21,7 @@ MessageKey::MessageKey(std::uint64_t run, std::uint64_t sequence) {
 }
 
 Payloads::Payloads(std::size_t body_size) : noise_(kFillerChoices + body_size - sizeof(Stamp), '\0') {
-  std::mt19937 random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run must have the same noise.
+  std::mt19937 random;  // Unseeded, because every run must have the same noise.
   std::ranges::generate(noise_, [&] { return static_cast<char>(random()); });
 }
 

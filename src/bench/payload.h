@@ -13,12 +13,7 @@
 namespace escrow::bench {
 
 // What its sender means to become of a message.
-enum class Fate : std::uint32_t {
-  kDelivered,
-  kRolledBack,
-  kLeftPending,
-  kFilteredOut
-};  // NOLINT(performance-enum-size): fills Stamp.
+enum class Fate : std::uint32_t { kDelivered, kRolledBack, kLeftPending, kFilteredOut };
 
 // The first bytes of every body.
 struct Stamp {

@@ -153,7 +153,8 @@ Status Producer::handle_check(Connection& connection, const wire::Frame& frame) 
 }
 
 void Producer::end_transaction(Connection& connection, const Ending& ending) {
-  wire::FrameWriter frame(connection.out(), wire::one_way_header(RequestCode::kEndTransaction, 0));
+  // An overloaded RocketMQ answers even a one-way request when it sheds it. As for any client, a check must follow.
+  wire::FrameWriter frame(connection.out(), wire::one_way_header(RequestCode::kEndTransaction, kIgnoredOpaque));
   frame.field("producerGroup", writer_.group())
       .field("commitLogOffset", ending.commit_log_offset)
       .field("bname", context_.route.broker_name)

@@ -41,7 +41,7 @@ class WireFrame : public testing::Test {
   FrameParser parser_;
   std::vector<char> padded_;
   Buffer out_;
-  std::mt19937 random_{7};  // NOLINT(cert-msc32-c,cert-msc51-cpp): failures must replay.
+  std::mt19937 random_{7};
 };
 
 TEST_F(WireFrame, SizeIsKnownAfterFourBytesAndBounded) {

@@ -33,7 +33,7 @@ TEST(WireRecord, FieldsSitWhereClientsReadThem) {
 }
 
 TEST(WireRecord, RandomRecordsSurviveARoundTrip) {
-  std::mt19937 random(11);  // NOLINT(cert-msc32-c,cert-msc51-cpp): failures must replay.
+  std::mt19937 random(11);
   for (int round = 0; round < 500; ++round) {
     const std::string topic(1 + (random() % 255), 't');
     const std::string body(random() % 3000, static_cast<char>(round));

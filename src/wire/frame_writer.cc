@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <charconv>
+#include <limits>
 
 #include "wire/bytes.h"
 #include "wire/frame.h"
@@ -55,8 +56,7 @@ char* put_special(char* at, std::string_view& text) {
   return at;
 }
 
-// Needs room for kMaxEscape times the text.
-char* put_escaped(char* at, std::string_view text) {
+[[gnu::noinline, gnu::flatten]] char* put_with_specials(char* at, std::string_view text) {
   while (text.size() >= sizeof(std::uint64_t)) {
     const auto word = load<std::uint64_t>(text.data());
     store_at(at, word);
@@ -78,6 +78,32 @@ char* put_escaped(char* at, std::string_view text) {
     }
   }
   return at;
+}
+
+// Copies `text` in pieces of one size, of which the last may overlap, and tells whether all of it was plain.
+template <class Piece>
+bool copy_if_plain(char* to, std::string_view text) {
+  // Spaces fill the rest of a word, since zeros would count as special.
+  constexpr std::uint64_t kFill = kLowBits * ' ' & ~std::uint64_t{std::numeric_limits<Piece>::max()};
+  const auto copy = [&](std::size_t offset) {
+    const auto piece = load<Piece>(text.data() + offset);
+    store_at(to + offset, piece);
+    return special_bytes(piece | kFill) == 0;
+  };
+  const std::size_t last = text.size() - sizeof(Piece);
+  for (std::size_t offset = 0; offset < last; offset += sizeof(Piece)) {
+    if (!copy(offset)) return false;
+  }
+  return copy(last);
+}
+
+// Needs room for kMaxEscape times the text.
+char* put_escaped(char* at, std::string_view text) {
+  if (text.empty()) return at;
+  const bool plain = text.size() >= 8   ? copy_if_plain<std::uint64_t>(at, text)
+                     : text.size() >= 4 ? copy_if_plain<std::uint32_t>(at, text)
+                                        : copy_if_plain<std::uint8_t>(at, text);
+  return plain ? at + text.size() : put_with_specials(at, text);
 }
 
 // Calls `write(at)`, which returns where it stopped, on at least `room` bytes at the end of `out`.
@@ -124,7 +150,7 @@ FrameWriter::FrameWriter(Buffer& out, const Header& header, std::string_view rem
   fields_start_ = out.size();
 }
 
-FrameWriter& FrameWriter::field(std::string_view name, std::string_view text) {
+[[gnu::flatten]] FrameWriter& FrameWriter::field(std::string_view name, std::string_view text) {
   if (header_.encoding == Encoding::kJson) {
     append_json_field(out_, name, kMaxEscape * text.size(), [&](char* at) { return put_escaped(at, text); });
     return *this;
@@ -136,7 +162,7 @@ FrameWriter& FrameWriter::field(std::string_view name, std::string_view text) {
   return *this;
 }
 
-FrameWriter& FrameWriter::integer_field(std::string_view name, std::int64_t value) {
+[[gnu::flatten]] FrameWriter& FrameWriter::integer_field(std::string_view name, std::int64_t value) {
   if (header_.encoding == Encoding::kJson) {
     append_json_field(out_, name, kMaxDigits, [&](char* at) { return put_integer(at, value); });
     return *this;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/buffer.h"
+
 // The hexadecimal of message ids, in the caller's memory: every send formats or parses one.
 namespace escrow::wire {
 
@@ -11,9 +13,15 @@ constexpr std::string_view kHexDigits = "0123456789ABCDEF";
 
 // Writes two upper-case digits for each byte.
 inline void write_hex(std::string_view bytes, char* to) {
+  static constexpr auto kPairs = [] {
+    std::array<std::array<char, 2>, 256> pairs{};
+    for (std::size_t byte = 0; byte < pairs.size(); ++byte)
+      pairs[byte] = {kHexDigits[byte >> 4], kHexDigits[byte & 0xF]};
+    return pairs;
+  }();
   for (const char byte : bytes) {
-    *to++ = kHexDigits[static_cast<std::uint8_t>(byte) >> 4];
-    *to++ = kHexDigits[byte & 0xF];
+    store_at(to, kPairs[static_cast<std::uint8_t>(byte)]);
+    to += 2;
   }
 }
 

@@ -5,14 +5,22 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from .session import Options, Session
-from .settings import GB, KIB, MIB
+from .settings import GB, KIB, MIB, TrialError
 
 Samples = Iterator[tuple[str, float]]
 Measure = Callable[[Session], Samples]
 
+# A consumer has one pull of 32 open on each queue, so more sends in flight want more queues.
 _CONCURRENCIES: list[Options] = [
-    {"connections": connections, "in_flight": in_flight}
-    for connections, in_flight in ((4, 64), (1, 256), (4, 256), (4, 1024), (4, 4096))
+    {"connections": connections, "in_flight": in_flight, "queues": queues}
+    for connections, in_flight, queues in (
+        (4, 64, 8),
+        (1, 256, 16),
+        (4, 256, 16),
+        (4, 1024, 16),
+        (4, 1024, 64),
+        (4, 4096, 64),
+    )
 ]
 _JAVA_THREADS = "32,128"
 _PACED: Options = {"topic": "paced", "queues": 4, "connections": 4, "in_flight": 1024, "rate": 10_000}
@@ -31,7 +39,14 @@ def warm_up(session: Session) -> None:
 
 def best_concurrency(session: Session) -> Options:
     trial: Options = {"warm_up": session.effort.warm_up / 2, "duration": session.effort.seconds / 2}
-    return max(_CONCURRENCIES, key=lambda concurrency: session.run(concurrency | trial)["per_second"])
+
+    def rate(concurrency: Options) -> float:
+        try:
+            return session.run(concurrency | trial)["per_second"]
+        except TrialError:
+            return 0  # More than it can take. A broker that fails at every concurrency fails its trials too.
+
+    return max(_CONCURRENCIES, key=rate)
 
 
 def throughput(session: Session) -> Samples:
@@ -93,9 +108,7 @@ def delayed(name: str, options: Options) -> Measure:
         load: Options = {"topic": name, "plain": True, **options}
         session.run(load | {"count": session.effort.scaled(50_000)})
         outcome = session.run(load | {"count": session.effort.scaled(300_000)})
-        # A broker that rounds timers down would otherwise be left with no time at all.
-        waited = 0 if outcome.report.get("early") else 1
-        yield name, outcome["delivered"] / max(outcome["seconds"] - waited, 1e-3)
+        yield name, outcome["delivered"] / max(outcome["seconds"] - 1, 1e-3)
 
     return measure
 

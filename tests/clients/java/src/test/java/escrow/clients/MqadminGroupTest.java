@@ -53,7 +53,6 @@ class MqadminGroupTest extends Scenario {
 
   @Test
   void consumerProgressOfAllGroups() throws Exception {
-    useOwnBroker();
     consumeAll(List.of("m"));
     assertThat(mqadmin("consumerProgress")).containsPattern(row(group, 1) + ".*PUSH\\s+CLUSTERING");
   }

@@ -60,6 +60,6 @@ class ShopTest {
 
   /** Waits until the assertion holds and goes on holding. */
   private static void settles(ThrowingRunnable assertion) {
-    await().during(Duration.ofSeconds(2)).atMost(Duration.ofMinutes(3)).untilAsserted(assertion);
+    await().during(Duration.ofSeconds(2)).atMost(Duration.ofMinutes(2)).untilAsserted(assertion);
   }
 }

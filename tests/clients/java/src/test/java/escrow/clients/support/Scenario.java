@@ -72,6 +72,7 @@ public abstract class Scenario {
   }
 
   protected final Broker use(Broker stopped) throws IOException {
+    assertThat(new Object[] {producer, reader, admin}).as("clients of the shared broker").containsOnlyNulls();
     ownBroker = stopped;
     return stopped.start();
   }

@@ -72,11 +72,14 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
 
   // Lowest first. A producer that is merely busy still outranks one that does not publish the topic: that may be
   // another service under the same group name, whose answer would be wrong.
+  const bool overdue = context_.now >= std::max(txn.stored_at, txn.status.changed_at) + context_.config.max_check_gap;
   const auto rank = [&](ConnectionId connection, const Producer& producer) {
     const auto ignored = txn.status.checks == 0 ? 0 : std::ranges::count(producer.slots, id, &Slot::txn);
     const bool full = !has_room(connection, producer);
-    return std::tuple(full && producer.silent, ignored, producer.silent, !producer.topics.contains(txn.delivery.topic),
-                      full, connection != sender, producer.slots.size(), connection);
+    // One that reads nothing gets no check that could expire, so it would never count as silent.
+    const bool stuck = full && (producer.silent || (overdue && producer.slots.empty()));
+    return std::tuple(stuck, ignored, producer.silent, !producer.topics.contains(txn.delivery.topic), full,
+                      connection != sender, producer.slots.size(), connection);
   };
   auto& members = group->second.members;
   auto best = members.find(sender);

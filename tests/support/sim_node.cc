@@ -151,7 +151,10 @@ bool SimNode::step() {
 
 void SimNode::run() {
   // A step that finds nothing to do may still release replies, which the next one delivers.
-  for (int idle = 0; idle < 2;) idle = step() ? 0 : idle + 1;
+  for (int idle = 0, steps = 0; idle < 2; ++steps) {
+    if (steps == 200'000) throw std::runtime_error("the broker never becomes idle");
+    idle = step() ? 0 : idle + 1;
+  }
 }
 
 void SimNode::advance(Millis span) {

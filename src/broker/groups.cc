@@ -73,16 +73,15 @@ Result<QueueOffset> Groups::offset(std::string_view group_name, std::string_view
   if (const store::Group* group = context_.catalog().group(group_name); key && group != nullptr) {
     if (const auto stored = group->offsets.find(*key); stored != group->offsets.end()) return stored->second;
   }
+  const store::Subscription* subscription = nullptr;
+  if (const store::Group* group = find(group_name)) {
+    const auto found = group->subscriptions.find(topic);
+    if (found != group->subscriptions.end()) subscription = &found->second;
+  }
+  // Java 5.0.0 asks for a stored offset only, every time, and would skip what came before its first rebalance.
   std::optional<QueueOffset> first;
-  if (!stored_only && !key) {
-    first = 0;  // The queue can only come into being after this question.
-  } else if (!stored_only) {
-    const store::Subscription* subscription = nullptr;
-    if (const store::Group* group = find(group_name)) {
-      const auto found = group->subscriptions.find(topic);
-      if (found != group->subscriptions.end()) subscription = &found->second;
-    }
-    first = first_offset(subscription, *key);
+  if (!stored_only || subscription != nullptr) {
+    first = key ? first_offset(subscription, *key) : 0;  // A missing queue can only come into being after this.
   }
   if (first) return *first;
   return fail(Fault::kNotFound, "group '{}' has no offset in queue {} of '{}'", excerpt(group_name), queue,

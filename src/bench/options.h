@@ -25,7 +25,7 @@ struct Options {
   std::uint32_t connections = 4;
   std::uint32_t in_flight = 1024;
   std::uint64_t backlog = 0;  // 0 picks one that suits the rest.
-  double rate = 0;            // 0 is a closed loop.
+  std::uint32_t rate = 0;     // 0 is a closed loop.
 
   Seconds warm_up{1};
   Seconds duration{5};

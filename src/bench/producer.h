@@ -17,7 +17,7 @@ class Producer {
     Time start{};
     Time end = Time::max();
     std::uint64_t count = 0;
-    double rate = 0;  // 0 sends whenever a lane is free.
+    std::uint32_t rate = 0;  // 0 sends whenever a lane is free.
   };
 
   explicit Producer(Context& context);

@@ -1,6 +1,9 @@
 #include "broker/disk_budget.h"
 
+#include <algorithm>
+
 #include "base/logging.h"
+#include "broker/limits.h"
 
 namespace escrow::broker {
 namespace {
@@ -29,7 +32,9 @@ void DiskBudget::measure() {
   used_share_ = 1 - static_cast<double>(available_) / static_cast<double>(std::max<std::uint64_t>(space.total, 1));
   reserve_ = 3 * config.segment_size + kReservePerTransaction * store.txns().open().size() +
              kReservePerTimer * store.timers().waiting().size();
-  const std::uint64_t comfort = std::max(reserve_, std::min<std::uint64_t>(space.total / 10, 4 * kGiB));
+  // At least the largest message, or that would be refused for as long as retention saw no need to act.
+  const std::uint64_t comfort = std::max<std::uint64_t>(
+      {reserve_, config.max_body_size + limits::kPropertiesSize, std::min<std::uint64_t>(space.total / 10, 4 * kGiB)});
   wanted_ = minus(reserve_ + comfort, available_);
   // A quarter, because the indexes and the reserve grow with the log.
   measure_at_ = LogPosition(store.log().appended().value + minus(available_, reserve_) / 4);

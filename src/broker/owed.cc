@@ -26,10 +26,15 @@ Owed::Owed(Context& context) : context_(context) {
 QueueOffset Owed::first_owed(QueueKey key, const Creditors& creditors) {
   const store::TopicConfig& topic = context_.catalog().topic(key.topic).config;
   const store::Queue& queue = context_.catalog().queue(key);
-  // The second lists transactions, which are owed in their own right. Replies were pushed when they came.
-  if (topic.name == names::kTraceTopic || topic.name == names::kParkedTopic ||
+  // Replies were pushed when they came.
+  if (topic.name == names::kTraceTopic ||
       topic.name == context_.config.cluster_name + std::string(names::kReplySuffix)) {
     return queue.visible;
+  }
+  // The operator finds parked transactions in this list, so it goes back as far as the oldest of them.
+  if (topic.name == names::kParkedTopic) {
+    const TxnId oldest = context_.store.txns().parked().next_after({});
+    return oldest ? context_.store.first_at(key, context_.store.txns().get(oldest).stored_at) : queue.visible;
   }
 
   QueueOffset first = queue.visible;
@@ -38,10 +43,11 @@ QueueOffset Owed::first_owed(QueueKey key, const Creditors& creditors) {
   } else if (!topic.subscribed && creditors.empty()) {
     first = context_.store.first_at(key, context_.now - context_.config.retention);
   }
+  if (first < queue.visible) unconsumed_["topic " + topic.name] += queue.visible - first;
   for (const store::Group* group : creditors) {
     const auto offset = group->offsets.find(key);
     const QueueOffset next = offset == group->offsets.end() ? queue.begin : std::max(offset->second, queue.begin);
-    unconsumed_[group->config.name] += queue.visible - next;
+    unconsumed_["group " + group->config.name] += queue.visible - next;
     first = std::min(first, next);
   }
   if (context_.config.hard_retention > Millis(0)) {
@@ -94,9 +100,9 @@ std::vector<store::Trimmed::Bounds> Owed::bounds_from(LogPosition position) cons
 }
 
 std::string Owed::largest_creditor() const {
-  const auto most = std::ranges::max_element(unconsumed_, {}, [](const auto& group) { return group.second; });
+  const auto most = std::ranges::max_element(unconsumed_, {}, [](const auto& holder) { return holder.second; });
   if (most == unconsumed_.end() || most->second == 0) return {};
-  return fmt::format("group {} has {} messages to consume", most->first, most->second);
+  return fmt::format("{} has {} messages waiting", most->first, most->second);
 }
 
 }  // namespace escrow::broker

@@ -27,7 +27,7 @@ class Owed {
   [[nodiscard]] std::uint64_t count_before(LogPosition position) const;
   // What is left of each queue once the log starts at `position`.
   [[nodiscard]] std::vector<store::Trimmed::Bounds> bounds_from(LogPosition position) const;
-  // The consumer group with the most unconsumed messages, for the operator. Empty if none has any.
+  // For the operator: the group, dead-letter topic or topic without subscribers that holds most. Empty if none does.
   [[nodiscard]] std::string largest_creditor() const;
 
  private:

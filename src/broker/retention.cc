@@ -56,26 +56,27 @@ void Retention::begin_round() {
   if (pressed) report_pinned(owed);
 }
 
-// Carrying is worth it where it frees at least as much as it writes.
+// Carrying is worth it where it frees at least as much as it writes, or far less once sends are being refused.
 std::optional<Retention::Plan> Retention::plan(const Owed& owed, std::size_t eligible, std::size_t wanted) const {
   const std::vector<LogPosition>& segments = context_.store.log().segments();
   const auto size_of_first = [&](std::size_t count) { return segments[count].value - segments.front().value; };
-  const auto fits = [&](std::uint64_t bytes) {
-    return bytes == 0 || bytes + context_.config.segment_size <= disk_.available();
-  };
 
+  // These two go ahead however little is left, since nothing else would ever free space. The log's own reserve has
+  // room for half a segment.
   if (wanted > 1 && owed.count_before(segments[wanted]) <= kDebtsPerRound) {
     Plan many{segments[wanted], owed.debts_before(segments[wanted])};
-    const std::uint64_t bytes = bytes_of(many.debts);
-    if (2 * bytes <= size_of_first(1) && fits(bytes)) return many;
+    if (2 * bytes_of(many.debts) <= size_of_first(1)) return many;
   }
   Plan one{segments[1], owed.debts_before(segments[1])};
   const std::uint64_t bytes = bytes_of(one.debts);
-  if (!fits(bytes)) return {};
   if (2 * bytes <= size_of_first(1)) return one;
+
   // A segment that is mostly owed may still stand in front of many that are not.
+  if (bytes + context_.config.segment_size > disk_.available()) return {};
+  const std::uint64_t eighths_worth_carrying = disk_.refusing() ? 7 : 4;
   for (std::size_t count = eligible; count > 1; count /= 2) {
-    if (2 * owed.count_before(segments[count]) * (bytes / one.debts.size()) <= size_of_first(count)) return one;
+    const std::uint64_t estimate = owed.count_before(segments[count]) * (bytes / one.debts.size());
+    if (8 * estimate <= eighths_worth_carrying * size_of_first(count)) return one;
   }
   return {};
 }

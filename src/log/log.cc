@@ -7,6 +7,21 @@
 #include "log/writer.h"
 
 namespace escrow::log {
+namespace {
+
+// Oldest first, each durably, and including any that an earlier call failed to remove: a gap would stop the next start.
+Status remove_segments_before(Folder& folder, LogPosition position) {
+  const auto names = folder.list();
+  ESCROW_TRY(names);
+  for (const std::string& name : *names) {
+    if (const auto base = parse_segment_name(name); !base || *base >= position) continue;
+    ESCROW_TRY(folder.remove(name));
+    ESCROW_TRY(folder.sync());
+  }
+  return {};
+}
+
+}  // namespace
 
 Log::Log(Folder& folder, Executors executors, Options options, Recovered recovered)
     : folder_(folder),
@@ -150,12 +165,9 @@ void Log::read(std::span<const RecordRef> refs, std::function<void(Result<Record
 void Log::delete_before(LogPosition position) {
   const auto kept = std::ranges::lower_bound(segments_, position);
   ESCROW_CHECK(kept != segments_.end() && *kept == position);
-  executors_.background.post([this, position, doomed = std::vector(segments_.begin(), kept)] {
-    // Oldest first, each durably, so that a crash never leaves a gap in the log.
-    for (const LogPosition base : doomed) {
-      Status removed = folder_.remove(segment_name(base));
-      if (removed) removed = folder_.sync();
-      if (!removed) return say::error("cannot delete an expired segment: {}", removed.error().message);
+  executors_.background.post([this, position] {
+    if (const Status removed = remove_segments_before(folder_, position); !removed) {
+      say::error("cannot delete an expired segment: {}", removed.error().message);
     }
     reader_->close_before(position);
   });

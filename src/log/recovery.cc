@@ -96,19 +96,26 @@ Result<Remains> examine_remains(Scanner& segment, LogPosition from, Salt salt) {
   return remains;
 }
 
-Status cut_tail(Folder& folder, Scanner& segment, LogPosition from, LogPosition to) {
-  const std::string name = fmt::format("{:020}.cut", from.value);
+Status keep_aside(Folder& folder, const std::string& name, std::string_view bytes) {
   auto aside = folder.open(name, OpenMode::kWrite);
   ESCROW_TRY(aside);
   const auto kept = (*aside)->size();  // An earlier crash may have torn the log at this very position.
   ESCROW_TRY(kept);
-  const auto bytes = segment.at(from, to.value - from.value);
-  ESCROW_TRY(bytes);
-  ESCROW_TRY((*aside)->write(*kept, bytes->substr(0, to.value - from.value)));
+  ESCROW_TRY((*aside)->write(*kept, bytes));
   ESCROW_TRY((*aside)->sync());
-  ESCROW_TRY(folder.sync());
-  say::warning("cut {} bytes of an unfinished write from the end of the log, and kept them in {}",
-               to.value - from.value, folder.path_of(name));
+  return folder.sync();
+}
+
+Status cut_tail(Folder& folder, Scanner& segment, LogPosition from, LogPosition to) {
+  const std::string name = fmt::format("{:020}.cut", from.value);
+  const std::size_t size = to.value - from.value;
+  const auto bytes = segment.at(from, size);
+  ESCROW_TRY(bytes);
+  const Status kept = keep_aside(folder, name, bytes->substr(0, size));
+  // A full disk must not stop the start that lets consumers free it.
+  if (!kept && kept.error().fault != Fault::kNoSpace) return kept;
+  say::warning("cut {} bytes of an unfinished write from the end of the log, and {} {}", size,
+               kept ? "kept them in" : "had no space to keep them in", folder.path_of(name));
   ESCROW_TRY(segment.file().truncate(from.value - segment.base().value));
   return segment.file().sync();
 }

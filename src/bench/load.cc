@@ -97,7 +97,9 @@ class Load {
       if (const std::uint64_t total = tally_.acknowledged.total + received(); std::exchange(progress, total) != total) {
         progress_at = now;
       }
-      if (now - std::max(progress_at, producer_.latest_due()) > options_.patience) return {};
+      const bool awaits_timers = consumer_ && producer_.in_flight() == 0;
+      if (awaits_timers) progress_at = std::max(progress_at, producer_.latest_due());
+      if (now - progress_at > options_.patience) return {};
       ESCROW_TRY(context_.network.wait(wake_at));
     }
   }

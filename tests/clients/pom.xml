@@ -45,7 +45,13 @@
         <version>3.5.2</version>
         <configuration>
           <!-- Clients put their logs and offsets under user.home. The rest spares a small machine. -->
-          <argLine>"-Duser.home=${project.build.directory}/home" -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <argLine>
+            "-Duser.home=${project.build.directory}/home" -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1
+          </argLine>
+          <systemPropertyVariables>
+            <!-- The default of 3 s includes loading Netty, which takes longer on a busy machine. -->
+            <com.rocketmq.remoting.client.connect.timeout>30000</com.rocketmq.remoting.client.connect.timeout>
+          </systemPropertyVariables>
           <failIfNoTests>true</failIfNoTests>
           <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
         </configuration>

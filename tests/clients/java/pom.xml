@@ -83,7 +83,7 @@
               junit.jupiter.execution.parallel.enabled = true
               junit.jupiter.execution.parallel.mode.default = concurrent
               junit.jupiter.execution.parallel.config.strategy = fixed
-              junit.jupiter.execution.parallel.config.fixed.parallelism = 32
+              junit.jupiter.execution.parallel.config.fixed.parallelism = 24
               junit.jupiter.execution.timeout.default = 4m
             </configurationParameters>
           </properties>

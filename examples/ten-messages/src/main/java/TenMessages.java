@@ -45,9 +45,22 @@ public final class TenMessages {
     }
   }
 
-  public static void main(String[] args) throws MQClientException, InterruptedException {
+  public static void main(String[] args) throws InterruptedException {
+    try {
+      List<Integer> received = sendAndReceive().stream().sorted().toList();
+      boolean correct = received.equals(List.of(2, 3, 4, 5, 6, 7, 8, 9));
+      System.out.println((correct ? "Received exactly " : "Expected 2 to 9, but received ") + received);
+      System.exit(correct ? 0 : 1);
+    } catch (MQClientException e) {
+      System.err.println("Is a broker running at " + NAME_SERVER + "? " + (e.getCause() == null ? e : e.getCause()));
+      System.exit(1);
+    }
+  }
+
+  private static List<Integer> sendAndReceive() throws MQClientException, InterruptedException {
     var producer = new TransactionMQProducer(RUN + "-producer");
     producer.setNamesrvAddr(NAME_SERVER);
+    producer.setSendMsgTimeout(15_000); // On a busy machine, a cold JVM can use up the default of 3 s.
     producer.setTransactionListener(new Orders());
     producer.start();
     for (int number = 0; number < 10; number++) {
@@ -70,11 +83,7 @@ public final class TenMessages {
     Thread.sleep(10_000);
     producer.shutdown();
     consumer.shutdown();
-
-    received.sort(null);
-    boolean correct = received.equals(List.of(2, 3, 4, 5, 6, 7, 8, 9));
-    System.out.println((correct ? "Received exactly " : "Expected 2 to 9, but received ") + received);
-    System.exit(correct ? 0 : 1);
+    return received;
   }
 
   private static int number(Message message) {

@@ -40,7 +40,8 @@ class DelayedTransactionTest extends Scenario {
 
   @Test
   void rolledBackMessageNeverComesDue() throws Exception {
-    var producer = transactionProducer(new Verdicts(body -> body.equals("created") ? COMMIT_MESSAGE : ROLLBACK_MESSAGE));
+    var producer = transactionProducer(
+        new Verdicts(body -> body.equals("created") ? COMMIT_MESSAGE : ROLLBACK_MESSAGE));
     producer.sendMessageInTransaction(with(message("never created"), DELAY, 500), null);
     producer.sendMessageInTransaction(with(message("created"), DELAY, 1_000), null);
     awaitQueuedForGood(List.of("created"));

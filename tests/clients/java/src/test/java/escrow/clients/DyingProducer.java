@@ -1,6 +1,7 @@
 package escrow.clients;
 
 import static escrow.clients.support.Waits.PATIENCE;
+import static escrow.clients.support.Waits.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.rocketmq.client.producer.LocalTransactionState.COMMIT_MESSAGE;
 import static org.apache.rocketmq.client.producer.LocalTransactionState.UNKNOW;
@@ -33,6 +34,7 @@ final class DyingProducer {
         body -> UNKNOW));
     producer.start();
     try {
+      eventually(() -> producer.fetchPublishMessageQueues(args[2])); // A cold JVM may fail its first look-up.
       producer.sendMessageInTransaction(new Message(args[2], ORDER.getBytes(UTF_8)), null);
     } finally {
       producer.shutdown();

@@ -61,7 +61,8 @@ class MqadminGroupTest extends Scenario {
   void consumerConnection() throws Exception {
     var consumer = consumeAll(List.of("m"));
     assertThat(mqadmin("consumerConnection -g %s", group))
-        .contains(consumer.buildMQClientId(), "JAVA", "CONSUME_PASSIVELY", "CLUSTERING").containsPattern(row(topic, "*"));
+        .contains(consumer.buildMQClientId(), "JAVA", "CONSUME_PASSIVELY", "CLUSTERING")
+        .containsPattern(row(topic, "*"));
   }
 
   @Test

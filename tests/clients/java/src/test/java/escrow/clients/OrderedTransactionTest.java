@@ -62,7 +62,8 @@ class OrderedTransactionTest extends Scenario {
     var producer = transactionProducer(verdicts);
     for (String step : STEPS) {
       Message message = with(message(step), ORDER_KEY, "order-1");
-      producer.sendMessageInTransaction(step.equals("created") ? with(message, "ESCROW_DELAY_MS", 3_000) : message, null);
+      if (step.equals("created")) with(message, "ESCROW_DELAY_MS", 3_000);
+      producer.sendMessageInTransaction(message, null);
     }
     assertQueuedInOrder(STEPS);
   }

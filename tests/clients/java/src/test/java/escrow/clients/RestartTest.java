@@ -16,6 +16,7 @@ import escrow.clients.support.Verdicts;
 import escrow.clients.support.Wire;
 import java.util.List;
 import org.apache.rocketmq.client.consumer.MessageSelector;
+import org.apache.rocketmq.common.message.Message;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -58,6 +59,19 @@ class RestartTest extends Scenario {
     Dialect.connectWhileIdle(successor, topic);
     start(successor);
     awaitQueuedForGood(List.of("in doubt"));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void delayedMessageStillComesDueOnce(Signal signal) throws Exception {
+    Message delayed = message("delayed");
+    delayed.setDelayTimeLevel(18);
+    send(delayed);
+    broker.restart(signal);
+    awaitQueuedForGood(List.of("delayed"));
+
+    broker.restart(signal);
+    awaitQueuedForGood(List.of("delayed"));
   }
 
   /** Only the broker evaluates SQL92, and a push consumer states its filter only in heartbeats. */

@@ -4,14 +4,17 @@ import static escrow.clients.support.Messages.bodies;
 import static escrow.clients.support.Messages.with;
 import static escrow.clients.support.Waits.TWO_CHECKS;
 import static escrow.clients.support.Waits.throughout;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.apache.rocketmq.client.producer.LocalTransactionState.COMMIT_MESSAGE;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import escrow.clients.support.Broker;
+import escrow.clients.support.Codes;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Inbox.Delivery;
 import escrow.clients.support.Scenario;
 import escrow.clients.support.Verdicts;
+import escrow.clients.support.Wire;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -62,6 +65,23 @@ class RetryTest extends Scenario {
 
     inbox.awaitExactly("flaky", "flaky");
     throughout(Duration.ofSeconds(2), () -> assertThat(inbox.bodies()).hasSize(2));
+  }
+
+  /** What a client does when its send-back fails. */
+  @Test
+  void plainSendToTheRetryTopicIsRetriedOrDeadByItsCount() throws Exception {
+    createTopic(1);
+    Inbox inbox = consume();
+    Wire wire = wire();
+    for (int count : List.of(1, 3)) {
+      var fields = Map.of(
+          "properties", "RETRY_TOPIC\1" + topic + "\2DELAY\0013", "reconsumeTimes", count, "maxReconsumeTimes", 2);
+      var response = wire.send("%RETRY%" + group, fields, ("count " + count).getBytes(UTF_8));
+      assertThat(response.getCode()).isEqualTo(Codes.SUCCESS);
+    }
+
+    assertThat(bodies(awaitDeadLetters(group))).containsExactly("count 3");
+    assertThat(inbox.await("count 1").attempt()).isEqualTo(1);
   }
 
   @Test

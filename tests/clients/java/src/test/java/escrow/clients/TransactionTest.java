@@ -41,7 +41,8 @@ class TransactionTest extends Scenario {
   void checkCarriesTheWholeMessage() throws Exception {
     String compressedBySender = "order ".repeat(2_000);
     var verdicts = Verdicts.onlyWhenChecked(body -> COMMIT_MESSAGE);
-    var result = transactionProducer(verdicts).sendMessageInTransaction(with(message(compressedBySender), "order", 7), null);
+    Message sent = with(message(compressedBySender), "order", 7);
+    var result = transactionProducer(verdicts).sendMessageInTransaction(sent, null);
 
     consume().awaitExactly(compressedBySender);
     MessageExt asked = verdicts.checks().iterator().next().message();

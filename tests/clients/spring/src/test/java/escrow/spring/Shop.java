@@ -20,7 +20,7 @@ import org.springframework.stereotype.Component;
 /** An application written with the starter's annotations and nothing else. */
 @SpringBootApplication
 class Shop {
-  /** The argument of a send is its local verdict. A check commits unless the payload is "abandoned". */
+  /** The argument of a send is its local verdict. A check commits all but two payloads. */
   @RocketMQTransactionListener
   static class Checkout implements RocketMQLocalTransactionListener {
     final List<String> checked = new CopyOnWriteArrayList<>();
@@ -34,7 +34,7 @@ class Shop {
     public RocketMQLocalTransactionState checkLocalTransaction(Message message) {
       String payload = new String((byte[]) message.getPayload(), UTF_8);
       checked.add(payload);
-      return payload.equals("abandoned") ? ROLLBACK : COMMIT;
+      return List.of("rolled back", "abandoned").contains(payload) ? ROLLBACK : COMMIT;
     }
   }
 

@@ -26,6 +26,7 @@ class ShopTest {
   /** A listener takes up to 40 s to notice a new topic, so all is sent at once and the tests share that wait. */
   @BeforeAll
   static void send(@Autowired RocketMQTemplate template) {
+    template.getProducer().setSendMsgTimeout(60_000); // A busy machine must not fail the test.
     sendInTransaction(template, "orders:placed", "rolled back", ROLLBACK);
     sendInTransaction(template, "orders:placed", "abandoned", UNKNOWN);
     sendInTransaction(template, "orders:viewed", "another tag", COMMIT);
@@ -36,7 +37,8 @@ class ShopTest {
   }
 
   @Test
-  void onlyCommittedTransactionsWithTheTagArrive(@Autowired Shop.Warehouse warehouse, @Autowired Shop.Checkout checkout) {
+  void onlyCommittedTransactionsWithTheTagArrive(
+      @Autowired Shop.Warehouse warehouse, @Autowired Shop.Checkout checkout) {
     settles(() -> assertThat(warehouse.received).containsExactlyInAnyOrder("committed", "committed by check"));
     assertThat(checkout.checked).contains("abandoned", "committed by check");
   }

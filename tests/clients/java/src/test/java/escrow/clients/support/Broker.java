@@ -29,7 +29,8 @@ public final class Broker implements AutoCloseable {
       "transactionTimeOut=1000",
       "transactionCheckInterval=1000",
       "mappedFileSizeCommitLog=" + (16 << 20),
-      IntStream.rangeClosed(1, 18).mapToObj(n -> n * LEVEL_MILLIS + "ms").collect(joining(" ", "messageDelayLevel=", "")));
+      IntStream.rangeClosed(1, 18).mapToObj(n -> n * LEVEL_MILLIS + "ms")
+          .collect(joining(" ", "messageDelayLevel=", "")));
 
   public enum Signal { TERM, KILL }
 

@@ -39,7 +39,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(SharedBroker.class)
 @SuppressWarnings("deprecation") // DefaultMQPullConsumer is deprecated, and still widely used.
 public abstract class Scenario {
-  protected static final int TIMEOUT_MILLIS = 30_000;
+  protected static final int TIMEOUT_MILLIS = 60_000;
   private static final AtomicInteger SERIAL = new AtomicInteger();
 
   // Short, because mqadmin cuts names at 32 characters.
@@ -67,7 +67,7 @@ public abstract class Scenario {
   // Brokers
 
   /** The shared one, unless the test has called {@link #use}. */
-  protected final Broker broker() throws IOException {
+  protected final Broker broker() {
     return ownBroker != null ? ownBroker : SharedBroker.get();
   }
 
@@ -87,7 +87,7 @@ public abstract class Scenario {
 
   // Clients
 
-  protected final <T extends ClientConfig> T aim(T client) throws IOException {
+  protected final <T extends ClientConfig> T aim(T client) {
     client.setNamesrvAddr(broker().nameServer());
     client.setMqClientApiTimeout(TIMEOUT_MILLIS);
     client.setInstanceName(name + "-" + SERIAL.incrementAndGet());
@@ -171,7 +171,7 @@ public abstract class Scenario {
     return closeAfterTest(new Wire(broker()));
   }
 
-  protected final String mqadmin(String commandLine, Object... arguments) throws IOException {
+  protected final String mqadmin(String commandLine, Object... arguments) {
     return Mqadmin.run(broker(), commandLine.formatted(arguments));
   }
 

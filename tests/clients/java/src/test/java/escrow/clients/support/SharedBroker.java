@@ -1,6 +1,7 @@
 package escrow.clients.support;
 
-import java.io.IOException;
+import org.apache.rocketmq.client.producer.DefaultMQProducer;
+import org.apache.rocketmq.common.message.Message;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 import org.junit.jupiter.api.extension.ExtensionContext.Namespace;
@@ -8,21 +9,37 @@ import org.junit.jupiter.api.extension.ExtensionContext.Store.CloseableResource;
 
 /** One broker for all the tests that neither restart it nor need other settings. It must end the run cleanly. */
 final class SharedBroker implements BeforeAllCallback {
-  private static Broker broker;
+  private static volatile Broker broker;
 
-  static synchronized Broker get() throws IOException {
-    if (broker == null) broker = new Broker("shared", Broker.QUICK).start();
+  static Broker get() {
     return broker;
   }
 
   @Override
-  public void beforeAll(ExtensionContext context) {
-    context.getRoot().getStore(Namespace.GLOBAL)
-        .getOrComputeIfAbsent(SharedBroker.class, key -> (CloseableResource) SharedBroker::stop);
+  public void beforeAll(ExtensionContext context) throws Exception {
+    startOnce(context.getRoot());
   }
 
-  private static synchronized void stop() throws Exception {
-    if (broker == null) return;
+  private static synchronized void startOnce(ExtensionContext run) throws Exception {
+    if (broker != null) return;
+    broker = new Broker("shared", Broker.QUICK).start();
+    run.getStore(Namespace.GLOBAL).put(SharedBroker.class, (CloseableResource) SharedBroker::stop);
+    warmUp();
+  }
+
+  /** Loads the client's classes, which dozens of tests would otherwise do at once while their timeouts run. */
+  private static void warmUp() throws Exception {
+    var producer = new DefaultMQProducer("warm-up");
+    producer.setNamesrvAddr(broker.nameServer());
+    producer.start();
+    try {
+      Waits.eventually(() -> producer.send(new Message("warm-up", new byte[1])));
+    } finally {
+      producer.shutdown();
+    }
+  }
+
+  private static void stop() throws Exception {
     try (Broker stopping = broker) {
       stopping.stop(Broker.Signal.TERM);
     }

@@ -50,7 +50,8 @@ public final class Wire implements AutoCloseable {
   }
 
   public void unlock(String group, String clientId, String topic) throws Exception {
-    assertThat(call(Codes.UNLOCK_QUEUES, Map.of(), lockBody(group, clientId, topic)).getCode()).isEqualTo(Codes.SUCCESS);
+    var response = call(Codes.UNLOCK_QUEUES, Map.of(), lockBody(group, clientId, topic));
+    assertThat(response.getCode()).isEqualTo(Codes.SUCCESS);
   }
 
   public void write(byte[] bytes) throws IOException {

@@ -51,11 +51,9 @@ void Checker::consider(TxnId id) {
   if (!context_.store.txns().open().contains(id)) return;
   const store::Txn txn = context_.store.txns().get(id);
   if (!txn.status.undecided()) return;
-  if (txn.status.doubted && Schedule::doubt_ends(txn) <= context_.now) return transactions_.give_up(id, txn);
   if (schedule_.next_check(txn) > context_.now || in_line_.contains(id)) return;
-  if (txn.status.state == store::TxnState::kPending && txn.status.checks >= context_.config.max_checks) {
-    return transactions_.give_up(id, txn);
-  }
+  const bool asked_enough = txn.status.checks >= context_.config.max_checks || Schedule::has_had_last_check(txn);
+  if (txn.status.state == store::TxnState::kPending && asked_enough) return transactions_.give_up(id, txn);
   in_line_.insert(id);
   lines_[txn.group].due.push_back(id);
   lines_changed_ = true;

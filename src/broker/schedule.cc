@@ -4,6 +4,8 @@ namespace escrow::broker {
 
 using std::chrono::seconds;
 
+constexpr seconds kLastAnswerWait{3};  // A COMMIT that takes longer still overturns the rollback.
+
 Schedule::Schedule(Context& context) : context_(context), cursor_(context.store.txns().next_id().value - 1) {}
 
 Timestamp Schedule::next_check(const store::Txn& txn) const {
@@ -17,7 +19,8 @@ Timestamp Schedule::next_check(const store::Txn& txn) const {
     return std::max(txn.stored_at + wait, status.changed_at);
   }
   const Millis gap = seconds(std::int64_t{1} << std::min(status.checks - 1, 30));
-  return status.changed_at + std::min(gap, config.max_check_gap);
+  if (has_had_last_check(txn)) return status.changed_at + kLastAnswerWait;
+  return std::min(status.changed_at + std::min(gap, config.max_check_gap), status.doubted ? doubt_ends(txn) : kNever);
 }
 
 void Schedule::add_new(TxnId id, const store::Txn& txn) {
@@ -26,9 +29,7 @@ void Schedule::add_new(TxnId id, const store::Txn& txn) {
 }
 
 void Schedule::restore(TxnId id, const store::Txn& txn) {
-  if (!txn.status.undecided()) return;
-  add_next(id, txn);
-  if (txn.status.doubted) add_doubt(id, txn);
+  if (txn.status.undecided()) add_next(id, txn);
 }
 
 TxnId Schedule::upcoming() const {

@@ -16,10 +16,13 @@ class Schedule {
   [[nodiscard]] Timestamp next_check(const store::Txn& txn) const;
   // Until then a check's ROLLBACK is only a doubt.
   static Timestamp doubt_ends(const store::Txn& txn) { return txn.stored_at + std::chrono::seconds(60); }
+  // A doubt ends with one more check, since the local transaction may have committed after the one before.
+  static bool has_had_last_check(const store::Txn& txn) {
+    return txn.status.doubted && txn.status.checks > 0 && txn.status.changed_at >= doubt_ends(txn);
+  }
 
   void add_new(TxnId id, const store::Txn& txn);
   void add_next(TxnId id, const store::Txn& txn) { later_.add(next_check(txn), id); }
-  void add_doubt(TxnId id, const store::Txn& txn) { later_.add(doubt_ends(txn), id); }
   void restore(TxnId id, const store::Txn& txn);
 
   [[nodiscard]] Timestamp next_work() const { return std::min(cursor_due_, later_.next()); }

@@ -145,7 +145,7 @@ Status Transactions::roll_back(TxnId id, Txn txn, Source source) {
   const bool may_still_commit = txn.status.state == TxnState::kPending && context_.now < Schedule::doubt_ends(txn) &&
                                 txn.status.checks < context_.config.max_checks;
   if (source == Source::kCheck && may_still_commit) {
-    if (!std::exchange(txn.status.doubted, true)) schedule_.add_doubt(id, txn);
+    if (!std::exchange(txn.status.doubted, true)) schedule_.add_next(id, txn);
     record(id, txn, TxnEvent::kAnsweredRollback, source);
   } else {
     finish_rollback(id, txn, TxnEvent::kAnsweredRollback, source);

@@ -80,9 +80,9 @@ TEST_P(OrderKey, ChecksRollbackHoldsTheKeyWhileItIsOnlyADoubt) {
   producer.send("orders", "b", key());
   node.advance(6s);
   producer.answer_check(first, kRollback);
-  node.advance(53s);
+  node.advance(54s);
   EXPECT_EQ(delivered(), "");
-  node.advance(1s);
+  producer.answer_check(first, kRollback);
   EXPECT_EQ(delivered(), "b");
 
   producer.end(first, kCommit);

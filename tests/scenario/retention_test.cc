@@ -209,6 +209,15 @@ TEST_F(Retention, UnderPressureALittleThatIsOwedDoesNotPinTheRest) {
   EXPECT_THAT(bodies_in(node, "%DLQ%billing"), ElementsAre("dead"));
 }
 
+TEST_F(Retention, ABacklogOfMoreThanHalfTheDiskDoesNotPinTheRestForGood) {
+  shrink_disk(kSmallDisk);
+  fill_segments(node, 26, "orders");
+  fill_disk(kUnowedTopic);
+  node.advance(30s);
+  EXPECT_GT(fill_disk(kUnowedTopic), 40U);
+  EXPECT_THAT(billing.consume("orders"), SizeIs(26 * 8));
+}
+
 TEST_F(Retention, DeletingAnAbandonedGroupFreesTheDisk) {
   shrink_disk(kSmallDisk);
   billing.link->close();

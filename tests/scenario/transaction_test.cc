@@ -160,10 +160,27 @@ TEST_P(Transactions, RollbackFromACheckKeepsTheAskingGoingForAMinute) {
   node.advance(53s);
   EXPECT_EQ(producer.take_checks().size(), 5U);  // At 7, 9, 13, 21 and 37 s.
 
+  node.advance(1s);
+  EXPECT_EQ(producer.take_checks().size(), 1U);
+
   node.advance(12min);
   EXPECT_TRUE(producer.take_checks().empty());
   EXPECT_EQ(delivered(), "");
   EXPECT_EQ(delivered("TRANS_CHECK_MAX_TIME_TOPIC"), "");
+}
+
+TEST_P(Transactions, DoubtOutlastsAnOutageSoThatALostCommitIsStillFound) {
+  const SimHalf half = producer.send_half("orders", "paid");
+  node.advance(6s);
+  producer.answer_check(half, kRollback);
+  producer.reconnect();  // The local transaction commits, and its process dies before it can say so.
+  node.advance(5min);
+
+  producer.heartbeat();
+  ASSERT_EQ(producer.take_checks().size(), 1U);
+  producer.answer_check(half, kCommit);
+  EXPECT_EQ(delivered(), "paid");
+  EXPECT_EQ(node.log_lines_with("conflict"), 0U);
 }
 
 TEST_P(Transactions, RollbackFromTheLastCheckEndsTheAsking) {

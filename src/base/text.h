@@ -9,7 +9,7 @@ namespace escrow {
 
 // The whole of `text` as a number, or nothing if it is anything else or out of range.
 template <std::integral T>
-std::optional<T> parse_integer(std::string_view text, int base = 10) {
+[[gnu::always_inline, gnu::flatten]] inline std::optional<T> parse_integer(std::string_view text, int base = 10) {
   T value{};
   const char* end = text.data() + text.size();
   const auto [stop, error] = std::from_chars(text.data(), end, value, base);

@@ -16,8 +16,7 @@ constexpr std::uint32_t kIndexVersion = 1;
 
 Buffer encode_checkpoint(const State& state, log::Salt salt, LogPosition position) {
   Buffer bytes;
-  Encoder out(bytes);
-  out(kIndexVersion, salt, position, state);
+  Encoder{bytes}(kIndexVersion, salt, position, state);
   return bytes;
 }
 

@@ -19,9 +19,13 @@ namespace escrow::store {
 template <class T>
 concept Text = std::is_same_v<T, std::string> || std::is_same_v<T, std::string_view>;
 
+// The buffer has what was encoded once the encoder is gone.
 class Encoder {
  public:
-  explicit Encoder(Buffer& out) : out_(out) {}
+  explicit Encoder(Buffer& out) : out_(out) { make_room(0); }
+  Encoder(const Encoder&) = delete;
+  Encoder& operator=(const Encoder&) = delete;
+  ~Encoder() { out_.commit(static_cast<std::size_t>(at_ - start_)); }
 
   template <class... T>
   void operator()(const T&... values) {
@@ -29,12 +33,26 @@ class Encoder {
   }
 
  private:
+  static constexpr std::size_t kLongestNumber = 10;
+  static constexpr std::size_t kRoom = 384;
+
+  void make_room(std::size_t size) {
+    out_.commit(static_cast<std::size_t>(at_ - start_));
+    at_ = start_ = out_.prepare(size + kRoom);
+    limit_ = start_ + size + kRoom;
+  }
+
   void put_number(std::uint64_t value) {
-    char* const start = out_.prepare(10);
-    char* to = start;
-    for (; value >= 0x80; value >>= 7U) *to++ = static_cast<char>(value | 0x80U);
-    *to++ = static_cast<char>(value);
-    out_.commit(static_cast<std::size_t>(to - start));
+    if (at_ + kLongestNumber > limit_) [[unlikely]]
+      make_room(0);
+    for (; value >= 0x80; value >>= 7U) *at_++ = static_cast<char>(value | 0x80U);
+    *at_++ = static_cast<char>(value);
+  }
+
+  void put_text(std::string_view text) {
+    put_number(text.size());
+    if (text.size() > static_cast<std::size_t>(limit_ - at_)) make_room(text.size());
+    at_ += text.copy(at_, text.size());
   }
 
   template <class T>
@@ -52,8 +70,7 @@ class Encoder {
     } else if constexpr (requires { value.first; }) {
       (*this)(value.first, value.second);
     } else if constexpr (Text<T>) {
-      put_number(value.size());
-      out_.append(value);
+      put_text(value);
     } else {
       put_number(value.size());
       for (const auto& element : value) put(element);
@@ -61,6 +78,9 @@ class Encoder {
   }
 
   Buffer& out_;
+  char* start_ = nullptr;
+  char* at_ = nullptr;
+  char* limit_ = nullptr;
 };
 
 // Past the end of its input it yields zeros and is no longer `ok`.

@@ -112,7 +112,7 @@ void PageFile::verify(PageNumber number, const PageBatch::Bytes& bytes) const {
 }
 
 // Mostly by new pages: the last page of each busy queue is always dirty, and writing it sooner gains nothing.
-bool PageFile::wants_write() const { return new_pages_ >= cache_pages_ / 8 || dirty_.size() >= 2 * cache_pages_; }
+bool PageFile::wants_write() const { return new_pages_ > cache_pages_ / 16 || dirty_.size() >= 2 * cache_pages_; }
 
 PageBatch PageFile::take_dirty() {
   PageBatch batch;

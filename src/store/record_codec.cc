@@ -65,7 +65,8 @@ std::optional<MessageRecord> parse_message(const log::Record& record) {
   }
 }
 
-Content content_of(const log::Record& record) {
+// Every delivery comes through here. Flattened, the fields that it passes over cost next to nothing.
+[[gnu::flatten]] Content content_of(const log::Record& record) {
   const auto message = parse_message(record);
   ESCROW_CHECK(message && message->content);
   return *message->content;

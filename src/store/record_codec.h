@@ -27,9 +27,9 @@ std::optional<Decoded<Fact>> decode(const log::Record& record) {
   return decoded;
 }
 
-// All of a record but the text of its properties and its body.
+// All of a record but the text of its properties and its body. Flattened, so that the cursor stays in a register.
 template <class Fact>
-void encode_head(Buffer& out, const Fact& fact, const Content* content) {
+[[gnu::flatten]] void encode_head(Buffer& out, const Fact& fact, const Content* content) {
   Encoder io(out);
   io(fact);
   if (content == nullptr) return;

@@ -22,6 +22,9 @@ public final class TenMessages {
   // Names the topic and both groups, so that each run starts from nothing.
   private static final String RUN = "ten-messages-" + System.currentTimeMillis();
 
+  // On a busy machine, a cold JVM can use up the client's default of 3 s by loading classes.
+  private static final int TIMEOUT_MILLIS = 30_000;
+
   /** Stands for the application's database. */
   private static final class Orders implements TransactionListener {
     /** Runs once the broker holds the message, hidden from consumers. */
@@ -60,7 +63,8 @@ public final class TenMessages {
   private static List<Integer> sendAndReceive() throws MQClientException, InterruptedException {
     var producer = new TransactionMQProducer(RUN + "-producer");
     producer.setNamesrvAddr(NAME_SERVER);
-    producer.setSendMsgTimeout(15_000); // On a busy machine, a cold JVM can use up the default of 3 s.
+    producer.setMqClientApiTimeout(TIMEOUT_MILLIS);
+    producer.setSendMsgTimeout(TIMEOUT_MILLIS);
     producer.setTransactionListener(new Orders());
     producer.start();
     for (int number = 0; number < 10; number++) {

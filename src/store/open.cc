@@ -65,7 +65,7 @@ std::optional<Result<Loaded>> resume(Folders folders, const log::Survey& survey,
   }
 }
 
-Result<Loaded> load(Folders folders, const Options& options) {
+Result<Loaded> load_state(Folders folders, const Options& options) {
   const auto survey = log::survey(folders.log, options.new_salt);
   ESCROW_TRY(survey);
   if (!options.rebuild) {
@@ -79,7 +79,7 @@ Result<Loaded> load(Folders folders, const Options& options) {
 }  // namespace
 
 Result<std::unique_ptr<Store>> Store::open(Folders folders, Executors executors, const Options& options) {
-  auto loaded = load(folders, options);
+  auto loaded = load_state(folders, options);
   ESCROW_TRY(loaded);
   loaded->state->catalog.make_all_visible();
   return std::unique_ptr<Store>(

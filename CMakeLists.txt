@@ -14,7 +14,7 @@ find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 
-foreach(folder base wire log store broker net remoting bench app)
+foreach(folder base wire log store broker net remoting http bench app)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd)
 
 set(libraries)
-foreach(folder base wire log store broker net remoting bench app)
+foreach(folder base wire log store broker net remoting http bench app)
   if(TARGET escrow_${folder})
     list(APPEND libraries escrow_${folder})
   endif()

@@ -1,6 +1,6 @@
 find_package(CLI11 REQUIRED)
 
-escrow_module(USES remoting bench)
+escrow_module(USES remoting http bench)
 
 add_executable(escrow main.cc)
 target_link_libraries(escrow PRIVATE escrow_app CLI11::CLI11)

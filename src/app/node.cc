@@ -40,21 +40,25 @@ Node::~Node() {
 
 Status Node::start(bool rebuild_indexes) {
   for (const std::uint16_t port : {settings_.namesrv_port, settings_.listen_port, settings_.vip_port()}) {
-    Endpoint address = settings_.bind_address;
-    address.port = port;
-    ESCROW_TRY(loop_.listen(address, [this](net::Link& link) { return remoting_->open(link); }));
+    ESCROW_TRY(loop_.listen(settings_.listener(port), [this](net::Link& link) { return remoting_->open(link); }));
+  }
+  if (settings_.http_port != 0) {
+    http_ = std::make_unique<http::Server>(http_options(settings_), loop_);
+    ESCROW_TRY(http_->listen());
   }
 
   store::Options options = store_options(settings_);
   std::random_device random;
   options.new_salt = log::Salt(std::uniform_int_distribution<std::uint64_t>(1)(random));
   options.rebuild = rebuild_indexes;
-  auto store = store::Store::open(folders_, {loop_, writer_, readers_, background_}, options);
+  Folder& log_folder = http_ ? http_->timed(folders_.log) : folders_.log;
+  auto store = store::Store::open({log_folder, folders_.index}, {loop_, writer_, readers_, background_}, options);
   ESCROW_TRY(store);
   store_ = std::move(*store);
   broker_ = std::make_unique<broker::Broker>(*store_, broker_config(settings_), clock_.now());
   remoting_ = std::make_unique<remoting::Service>(*broker_,
                                                   remoting::Address{settings_.advertised_host, settings_.listen_port});
+  if (http_) http_->attach(*broker_);
   return {};
 }
 
@@ -66,6 +70,7 @@ Status Node::run() {
                    say::info("stopping");
                    signalled_at_ = broker_->context.now;
                    broker_->pulls.stop();
+                   if (http_) http_->drain();
                  }});
   return outcome_;
 }
@@ -74,6 +79,7 @@ Timestamp Node::turn() {
   const Timestamp wake = signalled_at_ ? wind_down(broker_->context.now) : kNever;
   broker_->turn();
   remoting_->turn();
+  if (http_) http_->turn();
   if (const auto& failure = store_->log().failure()) {
     outcome_ = fail(Fault::kIo, "stopped, because the log can no longer be written: {}", failure->message);
     loop_.stop();

@@ -5,6 +5,7 @@
 
 #include "app/settings.h"
 #include "base/thread_pool.h"
+#include "http/server.h"
 #include "net/event_loop.h"
 #include "remoting/service.h"
 
@@ -31,6 +32,7 @@ class Node {
   store::Folders folders_;
   SystemClock clock_;
   net::EventLoop loop_;
+  std::unique_ptr<http::Server> http_;  // Null if it is off. It owns the store's log folder, so it must outlive that.
   ThreadPool writer_{"escrow-writer", 1};
   ThreadPool readers_{"escrow-reader", 4};
   ThreadPool background_{"escrow-index", 1};

@@ -12,13 +12,10 @@ namespace escrow::app {
 namespace {
 
 void announce(const Settings& settings, store::Store& store) {
-  const auto at = [&](std::uint16_t port) {
-    Endpoint address = settings.bind_address;
-    address.port = port;
-    return address.text();
-  };
+  const auto at = [&](std::uint16_t port) { return settings.listener(port).text(); };
   fmt::print("Escrow " ESCROW_VERSION "\n  Name server  {}\n  Broker       {} (VIP port {})\n",
              at(settings.namesrv_port), at(settings.listen_port), settings.vip_port());
+  if (settings.http_port != 0) fmt::print("  Dashboard    http://{}/\n", at(settings.http_port));
   fmt::print("  Data         {} ({} open transactions, {} parked)\n",
              std::filesystem::absolute(settings.data_dir).lexically_normal().string(), store.txns().open().size(),
              store.txns().parked().size());

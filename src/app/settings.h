@@ -31,6 +31,7 @@ struct Settings {
   std::string advertised_host;  // Empty if unset.
   std::uint16_t namesrv_port = 9876;
   std::uint16_t listen_port = 10911;
+  std::uint16_t http_port = 9880;  // Zero for off.
   std::string broker_name = "broker-a";
   std::string cluster_name = "DefaultCluster";
 
@@ -58,6 +59,7 @@ struct Settings {
 
   // Where Java clients with the VIP channel turned on connect.
   [[nodiscard]] std::uint16_t vip_port() const { return listen_port - 2; }
+  [[nodiscard]] Endpoint listener(std::uint16_t port) const { return {bind_address.bytes, bind_address.is_v6, port}; }
 
   static std::vector<Millis> default_delay_levels();
 

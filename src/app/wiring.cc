@@ -32,4 +32,12 @@ broker::Config broker_config(const Settings& settings) {
           .disk_quota = settings.disk_quota};
 }
 
+http::Options http_options(const Settings& settings) {
+  return {.address = settings.listener(settings.http_port),
+          .name_server_port = settings.namesrv_port,
+          .broker_port = settings.listen_port,
+          .advertised_host = settings.advertised_host,
+          .sync_flush = settings.sync_flush};
+}
+
 }  // namespace escrow::app

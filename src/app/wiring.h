@@ -2,6 +2,7 @@
 
 #include "app/settings.h"
 #include "broker/context.h"
+#include "http/server.h"
 
 // From the operator's settings to what each layer takes.
 namespace escrow::app {
@@ -12,5 +13,6 @@ Settings fit_to_disk(Settings settings, std::uint64_t capacity);
 
 store::Options store_options(const Settings& settings);
 broker::Config broker_config(const Settings& settings);
+http::Options http_options(const Settings& settings);
 
 }  // namespace escrow::app

@@ -130,7 +130,8 @@ public final class Broker implements AutoCloseable {
   private void launch() throws IOException {
     String binary = Objects.requireNonNull(System.getenv("ESCROW_BIN"), "ESCROW_BIN must name the broker's binary");
     var command = new ArrayList<>(List.of(binary, "serve", "--data-dir", dataDir.toString(),
-        "--set", "namesrvPort=" + ports.nameServer(), "--set", "listenPort=" + ports.broker()));
+        "--set", "namesrvPort=" + ports.nameServer(), "--set", "listenPort=" + ports.broker(),
+        "--set", "httpPort=" + ports.http()));
     command.addAll(options);
     settings.forEach(setting -> command.addAll(List.of("--set", setting)));
     process = new ProcessBuilder(command)

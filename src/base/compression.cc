@@ -100,7 +100,7 @@ class Zstd {
 
 // LZ4 and zstd frames may follow one another, so a complete stream ends the check only with the input.
 template <class Decoder>
-Status drain(std::string_view body, std::size_t max_size) {
+Status drain(std::string_view body, std::size_t max_size, std::string* kept) {
   const auto refuse = [](std::string_view why) {
     return fail(Fault::kBadMessage, "the body is flagged as {} but does not decompress: {}", Decoder::kName, why);
   };
@@ -111,6 +111,7 @@ Status drain(std::string_view body, std::size_t max_size) {
     const Step step = decoder.step(body, scratch);
     if (step.problem != nullptr) return refuse(step.problem);
     total += step.produced;
+    if (kept != nullptr) kept->append(scratch.data(), step.produced);
     if (total > max_size) {
       return fail(Fault::kBadMessage, "the {} body decompresses to more than {} bytes", Decoder::kName, max_size);
     }
@@ -120,21 +121,33 @@ Status drain(std::string_view body, std::size_t max_size) {
   }
 }
 
-}  // namespace
-
-Status check_decompresses(Codec codec, std::string_view body, std::size_t max_size) {
+Status decode(Codec codec, std::string_view body, std::size_t max_size, std::string* kept) {
   switch (codec) {
     case Codec::kZlib:
-      return drain<Zlib>(body, max_size);
+      return drain<Zlib>(body, max_size, kept);
     case Codec::kLz4:
-      return drain<Lz4>(body, max_size);
+      return drain<Lz4>(body, max_size, kept);
     case Codec::kZstd:
-      return drain<Zstd>(body, max_size);
+      return drain<Zstd>(body, max_size, kept);
     case Codec::kNone:
+      if (kept != nullptr) kept->append(body.substr(0, max_size + 1));
       break;
   }
   if (body.size() > max_size) return fail(Fault::kBadMessage, "the body is larger than {} bytes", max_size);
   return {};
+}
+
+}  // namespace
+
+Status check_decompresses(Codec codec, std::string_view body, std::size_t max_size) {
+  return decode(codec, body, max_size, nullptr);
+}
+
+Start decompress_start(Codec codec, std::string_view body, std::size_t max_size) {
+  Start start;
+  start.is_whole = static_cast<bool>(decode(codec, body, max_size, &start.bytes));
+  start.bytes.resize(std::min(start.bytes.size(), max_size));
+  return start;
 }
 
 }  // namespace escrow

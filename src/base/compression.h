@@ -15,4 +15,11 @@ enum class Codec : std::uint8_t { kNone, kZlib, kLz4, kZstd };
 // off the core thread.
 Status check_decompresses(Codec codec, std::string_view body, std::size_t max_size);
 
+// Up to `max_size` bytes of what a body decompresses to, for display.
+struct Start {
+  std::string bytes;
+  bool is_whole = false;
+};
+Start decompress_start(Codec codec, std::string_view body, std::size_t max_size);
+
 }  // namespace escrow

@@ -27,6 +27,18 @@ void Checker::run() {
   }
 }
 
+std::vector<std::pair<TxnId, std::size_t>> Checker::unanswerable() const {
+  std::vector<std::pair<TxnId, std::size_t>> waiting;
+  for (const auto& [group, line] : lines_) {
+    if (producers_.has_members(group)) continue;
+    // An operator may have settled some since they fell due.
+    const auto is_open = [&](TxnId id) { return context_.store.txns().open().contains(id); };
+    const auto first = std::ranges::find_if(line.due, is_open);
+    if (first != line.due.end()) waiting.emplace_back(*first, std::count_if(first, line.due.end(), is_open));
+  }
+  return waiting;
+}
+
 bool Checker::must_wait_for(TxnId id, bool& busy) {
   if (!context_.store.txns().open().contains(id)) return false;
   store::ColdPages cold = context_.store.txns().cold(id);

@@ -17,6 +17,9 @@ class Checker {
   void run();
   [[nodiscard]] Timestamp next_work() const;
 
+  // The transactions that are due while no producer of their group is connected: for each group one, and how many.
+  [[nodiscard]] std::vector<std::pair<TxnId, std::size_t>> unanswerable() const;
+
  private:
   // The transactions of one producer group that are due, and wait for a producer. Groups share nothing.
   struct Line {

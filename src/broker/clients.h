@@ -45,6 +45,7 @@ class Clients {
   [[nodiscard]] const Client* find(ConnectionId connection) const;
   [[nodiscard]] const Client& at(ConnectionId connection) const { return clients_.at(connection); }
   [[nodiscard]] ConnectionId with_id(std::string_view id) const;  // The newest, or zero.
+  [[nodiscard]] const absl::flat_hash_map<ConnectionId, Client>& all() const { return clients_; }
   [[nodiscard]] std::size_t size() const { return clients_.size(); }
 
  private:

@@ -60,19 +60,25 @@ void Lookup::follow(const store::MessageRecord& record, const Found& done) {
   const store::Queue& queue = context_.catalog().queue(record.delivery.key());
   if (record.offset >= queue.begin && record.offset < queue.visible) {
     const store::QueueEntry entry = context_.store.entry(record.delivery.key(), record.offset);
-    if (entry.id == record.id) return load(entry, record.offset, done);
+    if (entry.id == record.id && entry.delivery.body) return load(entry, record.offset, done);
   }
   done(fail(Fault::kNotFound, "the message at offset {} is not in its queue", record.id.value));
 }
 
 // Firing a timer leaves no pointer behind, but its entry lies close after its due time.
-void Lookup::find_fired(const store::MessageRecord& timer, const Found& done) {
+std::optional<QueueOffset> Lookup::offset_of_fired(const store::Timer& timer) const {
   const QueueKey key = timer.delivery.key();
-  const QueueOffset first = context_.store.first_at(key, timer.timer.due);
+  const QueueOffset first = context_.store.first_at(key, timer.due);
   const QueueOffset end = std::min(context_.catalog().queue(key).visible, first + kMaxFiredSearch);
   for (QueueOffset offset = first; offset < end; ++offset) {
-    const store::QueueEntry entry = context_.store.entry(key, offset);
-    if (entry.delivery.origin == timer.delivery.origin) return load(entry, offset, done);
+    if (context_.store.entry(key, offset).delivery.origin == timer.delivery.origin) return offset;
+  }
+  return {};
+}
+
+void Lookup::find_fired(const store::MessageRecord& timer, const Found& done) {
+  if (const auto offset = offset_of_fired(timer.timer)) {
+    return load(context_.store.entry(timer.delivery.key(), *offset), *offset, done);
   }
   done(fail(Fault::kNotFound, "the delayed message at offset {} was recalled or has expired", timer.id.value));
 }

@@ -30,6 +30,9 @@ class Lookup {
   // Calls `each` for the matches, newest first, until it returns false. Then `done`.
   void by_key(KeyQuery query, std::function<bool(const Message&)> each, std::function<void(Status)> done);
 
+  // Where a timer that is no longer waiting entered its queue, unless it was recalled or has expired.
+  [[nodiscard]] std::optional<QueueOffset> offset_of_fired(const store::Timer& timer) const;
+
  private:
   struct Search;
 

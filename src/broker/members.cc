@@ -109,6 +109,17 @@ const Dispute* Members::dispute(std::string_view group, std::string_view topic) 
   return found == live->second.disputes.end() ? nullptr : &found->second;
 }
 
+std::string_view Members::disagreement(std::string_view group) const {
+  const auto live = live_.find(group);
+  return live == live_.end() ? std::string_view() : live->second.reported;
+}
+
+std::vector<std::string> Members::groups_of(ConnectionId connection) const {
+  const auto groups = groups_of_.find(connection);
+  if (groups == groups_of_.end()) return {};
+  return {groups->second.begin(), groups->second.end()};
+}
+
 // Brings everything that follows from a group's roster up to date.
 void Members::review(const std::string& name, bool topics_changed) {
   Live& live = live_.at(name);

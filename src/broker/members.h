@@ -50,6 +50,10 @@ class Members {
   [[nodiscard]] const Roster& roster(std::string_view group) const;
   [[nodiscard]] const Dispute* dispute(std::string_view group, std::string_view topic) const;
 
+  // Who wants what, if the members differ. Otherwise empty.
+  [[nodiscard]] std::string_view disagreement(std::string_view group) const;
+  [[nodiscard]] std::vector<std::string> groups_of(ConnectionId connection) const;
+
   void run();
   [[nodiscard]] Timestamp next_work() const { return reviews_.next(); }
 

@@ -39,7 +39,7 @@ bool is_tool_group(std::string_view group) {
 
 Status check_topic(std::string_view topic) {
   if (is_retry_topic(topic)) return check_group(group_of_retry_topic(topic));
-  if (is_dead_topic(topic)) return check_group(topic.substr(kDeadPrefix.size()));
+  if (is_dead_topic(topic)) return check_group(group_of_dead_topic(topic));
   return check("topic", topic, kMaxTopic);
 }
 

@@ -23,6 +23,7 @@ inline bool is_dead_topic(std::string_view topic) { return topic.starts_with(kDe
 inline std::string retry_topic(std::string_view group) { return std::string(kRetryPrefix).append(group); }
 inline std::string dead_topic(std::string_view group) { return std::string(kDeadPrefix).append(group); }
 inline std::string_view group_of_retry_topic(std::string_view topic) { return topic.substr(kRetryPrefix.size()); }
+inline std::string_view group_of_dead_topic(std::string_view topic) { return topic.substr(kDeadPrefix.size()); }
 
 // Upstream keeps its own state in these, so no application sends to them.
 bool is_reserved_topic(std::string_view topic);

@@ -60,6 +60,31 @@ bool Producers::is_member(ConnectionId connection, GroupHash group) const {
   return found != groups_.end() && found->second.members.contains(connection);
 }
 
+std::vector<std::string> Producers::groups_of(ConnectionId connection) const {
+  std::vector<std::string> names;
+  if (const auto groups = groups_of_.find(connection); groups != groups_of_.end()) {
+    for (const GroupHash group : groups->second) names.emplace_back(name_of(group));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<Producers::Strangers> Producers::unrelated_members() const {
+  std::vector<Strangers> found;
+  for (const auto& [hash, group] : groups_) {
+    const auto topic_count = [](const auto& member) { return member.second.topics.size(); };
+    const auto widest = std::ranges::max_element(group.members, {}, topic_count);
+    const auto shared = [&](TopicId topic) { return widest->second.topics.contains(topic); };
+    for (const auto& [connection, producer] : group.members) {
+      if (producer.topics.empty() || std::ranges::any_of(producer.topics, shared)) continue;
+      found.push_back(
+          {group.name, {{{widest->first, *widest->second.topics.begin()}, {connection, *producer.topics.begin()}}}});
+      break;
+    }
+  }
+  return found;
+}
+
 bool Producers::has_room(ConnectionId connection, const Producer& producer) const {
   const std::size_t share = std::max(kMinSlots, kSlotsPerConnection / groups_of_.at(connection).size());
   return producer.slots.size() < share && producer.slot_bytes < kSlotBytes &&

@@ -24,6 +24,15 @@ class Producers {
   [[nodiscard]] bool is_member(ConnectionId connection, GroupHash group) const;
   [[nodiscard]] std::string_view name_of(GroupHash group) const { return groups_.at(group).name; }
 
+  [[nodiscard]] bool has_members(GroupHash group) const { return groups_.contains(group); }
+  [[nodiscard]] std::vector<std::string> groups_of(ConnectionId connection) const;
+  // The groups that have two members with no topic in common, with those two.
+  struct Strangers {
+    std::string group;
+    std::array<std::pair<ConnectionId, TopicId>, 2> members;
+  };
+  [[nodiscard]] std::vector<Strangers> unrelated_members() const;
+
   // Picks the producer to ask and takes one of its slots, or returns zero if the transaction must wait.
   // `sender` is the connection that sent the half, if that is known.
   ConnectionId take_slot(TxnId id, const store::Txn& txn, ConnectionId sender);

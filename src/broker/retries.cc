@@ -21,7 +21,7 @@ std::int64_t retry_limit(const store::Group& group, std::optional<std::int64_t> 
 // The delivery after one that failed.
 Delivery next_attempt(const Message& message) {
   Delivery delivery = message.delivery;
-  if (delivery.attempt == 0) delivery.origin = message.id;
+  if (!delivery.follows_failure()) delivery.origin = message.id;
   delivery.attempt = as_attempt(delivery.attempt + 1);
   return delivery;
 }
@@ -84,6 +84,31 @@ void Retries::bury(const store::Group& group, const Message& message, Cause caus
   store::for_each_key(message.content.properties,
                       [&](std::string_view key) { record.keys.push_back(store::key_hash(key)); });
   topics_.publish(std::move(record));
+}
+
+bool Retries::is_dead_letter(QueueKey key, QueueOffset offset, MessageId id) const {
+  const store::Queue& queue = context_.catalog().queue(key);
+  if (!names::is_dead_topic(context_.catalog().topic(key.topic).config.name)) return false;
+  if (offset < queue.begin || offset >= queue.visible) return false;
+  const store::QueueEntry entry = context_.store.entry(key, offset);
+  return entry.id == id && entry.delivery.body && entry.delivery.body >= context_.store.start();
+}
+
+Result<bool> Retries::replay(QueueKey queue, QueueOffset offset, MessageId id) {
+  if (!is_dead_letter(queue, offset, id)) return false;
+  const auto group = groups_.use(names::group_of_dead_topic(context_.catalog().topic(queue.topic).config.name));
+  ESCROW_TRY(group);
+  Delivery delivery = context_.store.entry(queue, offset).delivery;
+  delivery.attempt = 0;
+  route(delivery, **group, Cause::kRetried);
+  topics_.publish({.entry = {.delivery = delivery}});  // First, so that a crash in between loses nothing.
+  return discard(queue, offset, id);
+}
+
+bool Retries::discard(QueueKey queue, QueueOffset offset, MessageId id) {
+  if (!is_dead_letter(queue, offset, id)) return false;
+  context_.store.append(store::Discarded{queue, offset, id, context_.store.entry(queue, offset).time});
+  return true;
 }
 
 Result<Delivery> Retries::place_resend(std::string_view name, std::int64_t attempt,

@@ -26,6 +26,12 @@ class Retries {
   void send_back(SendBack request, std::function<void(Status)> done);
   void bury(const store::Group& group, const Message& message, Cause cause);
 
+  // An operator's actions on the dead letter at this offset. False if there is none, or none any more. A replay goes
+  // to the retry topic of the group that failed, with all its retries ahead of it.
+  Result<bool> replay(QueueKey queue, QueueOffset offset, MessageId id);
+  bool discard(QueueKey queue, QueueOffset offset, MessageId id);
+  [[nodiscard]] bool is_dead_letter(QueueKey queue, QueueOffset offset, MessageId id) const;
+
   // Clients also retry by sending the message to the group's retry topic themselves. This sets where that goes: the
   // topic and queue, the attempt and the cause.
   Result<Delivery> place_resend(std::string_view group, std::int64_t attempt, std::optional<std::int64_t> max_retries);

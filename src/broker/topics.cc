@@ -86,6 +86,13 @@ Status Topics::put(store::TopicConfig config) {
   return {};
 }
 
+std::uint16_t Topics::queues_to_read(std::string_view name, std::uint16_t written) const {
+  const store::Topic* topic = find(name);
+  std::size_t count = topic == nullptr ? 0 : topic->queues.size();
+  while (count > written && topic->queues[count - 1].begin == topic->queues[count - 1].end) --count;
+  return std::max(written, static_cast<std::uint16_t>(count));
+}
+
 void Topics::write(store::TopicConfig config) {
   const store::Topic* old = context_.catalog().topic(config.name);
   const bool exists = old != nullptr && !old->config.deleted;

@@ -19,6 +19,8 @@ class Topics {
 
   // Creates the topic or changes it. Of `config`, the id and the flags that the broker keeps are ignored.
   Status put(store::TopicConfig config);
+  // How many queues consumers must read if only the first `written` take new messages: up to the last with any.
+  [[nodiscard]] std::uint16_t queues_to_read(std::string_view name, std::uint16_t written) const;
   // Deletes it with its messages. Its undecided transactions and timers stay, and bring it back when they deliver.
   Status remove(std::string_view name);
   // The topic to send to, created from a template if need be.

@@ -32,6 +32,11 @@ TxnIdText::TxnIdText(const store::Store& store, TxnId id) {
   put(store.identity(), 8);
 }
 
+TxnId TxnIdText::parse(const store::Store& store, std::string_view text) {
+  if (text.size() != 24 || parse_integer<std::uint32_t>(text.substr(0, 8), 16) != store.identity()) return {};
+  return TxnId(parse_integer<std::uint64_t>(text.substr(8), 16).value_or(0));
+}
+
 Credentials Credentials::of(std::string_view group, std::string_view unique_key) {
   return {hash64(group), unique_key.empty() ? 0 : store::key_hash(unique_key) | 1U};
 }
@@ -206,13 +211,33 @@ void Transactions::resume(MessageId id, std::function<void(Status)> done) {
     if (message->delivery.cause == Cause::kParked) return resume(message->delivery.origin, done);
     Txn txn = context_.store.txns().get(message->txn);
     if (!txn.status.undecided()) return done(fail(Fault::kConflict, "the message is no undecided transaction"));
-    txn.status.state = TxnState::kPending;
-    txn.status.checks = 0;
-    txn.status.changed_at = context_.now;
-    record(message->txn, txn, TxnEvent::kResumed, Source::kOperator);
-    schedule_.add_next(message->txn, txn);
+    restart_checks(message->txn, txn, {});
     done({});
   });
+}
+
+void Transactions::restart_checks(TxnId id, Txn txn, std::string_view who) {
+  txn.status.state = TxnState::kPending;
+  txn.status.checks = 0;
+  txn.status.changed_at = context_.now;
+  record(id, txn, TxnEvent::kResumed, Source::kOperator, who);
+  schedule_.add_next(id, txn);
+}
+
+Result<bool> Transactions::intervene(TxnId id, Answer answer, std::string_view who) {
+  Txn txn = context_.store.txns().get(id);
+  if (!txn.half()) return fail(Fault::kNotFound, "there is no such transaction");
+  if (answer == Answer::kUnknown) {
+    if (txn.status.undecided()) restart_checks(id, txn, who);
+    return txn.status.undecided();
+  }
+  const bool rolled_back = txn.status.state == TxnState::kRolledBack;
+  const bool repeats = answer == Answer::kCommit ? !txn.status.undecided() && !rolled_back
+                                                 : rolled_back && txn.status.source != Source::kCheck;
+  if (repeats) return false;
+  record(id, txn, TxnEvent::kOrdered, Source::kOperator, who);
+  ESCROW_TRY(answer == Answer::kCommit ? commit(id, txn, Source::kOperator) : roll_back(id, txn, Source::kOperator));
+  return true;
 }
 
 void Transactions::note_conflict(TxnId id, Txn& txn, TxnEvent event, Source source, std::string_view what) {

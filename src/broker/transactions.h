@@ -56,6 +56,9 @@ class Transactions {
   // Starts the checks of an undecided transaction afresh. `id` is its half, or its entry in the list of parked ones.
   void resume(MessageId id, std::function<void(Status)> done);
 
+  // An operator's verdict, or with kUnknown an order to start the checks afresh. False if it changes nothing.
+  Result<bool> intervene(TxnId id, Answer answer, std::string_view who);
+
   // For the checker: a check has been written to `who`.
   void note_check(TxnId id, store::Txn txn, std::string_view who);
   // For the checker: no verdict is to be had by asking. Rolls back if a check suggested that, and otherwise parks.
@@ -67,6 +70,7 @@ class Transactions {
 
  private:
   Status decide(const Verdict& verdict);
+  void restart_checks(TxnId id, store::Txn txn, std::string_view who);
   Status commit(TxnId id, store::Txn txn, Source source);
   Status roll_back(TxnId id, store::Txn txn, Source source);
   void note_unknown(TxnId id, store::Txn txn, Source source);
@@ -89,6 +93,8 @@ class Transactions {
 class TxnIdText {
  public:
   TxnIdText(const store::Store& store, TxnId id);
+  // The zero id if `text` is none of this store's.
+  static TxnId parse(const store::Store& store, std::string_view text);
   [[nodiscard]] std::string_view view() const { return {digits_.data(), digits_.size()}; }
 
  private:

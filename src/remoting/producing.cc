@@ -2,6 +2,7 @@
 #include "remoting/handlers.h"
 #include "remoting/recall_handle.h"
 #include "wire/batch.h"
+#include "wire/codec.h"
 #include "wire/message_record.h"
 
 namespace escrow::remoting {
@@ -21,20 +22,11 @@ constexpr SendNames kWords{"producerGroup", "topic",          "defaultTopic",   
                            "queueId",       "sysFlag",        "bornTimestamp",     "flag",
                            "properties",    "reconsumeTimes", "maxReconsumeTimes", "batch"};
 
-Result<Codec> codec_of(std::int64_t flags) {
-  if ((flags & sys_flag::kCompressed) == 0) return Codec::kNone;
-  const std::int64_t bits = flags & sys_flag::kCodecMask;
-  if (bits == 0 || bits == sys_flag::kCodecZlib) return Codec::kZlib;
-  if (bits == sys_flag::kCodecLz4) return Codec::kLz4;
-  if (bits == sys_flag::kCodecZstd) return Codec::kZstd;
-  return fail(Fault::kBadMessage, "sysFlag {:#x} names an unknown compression", flags);
-}
-
 template <const SendNames& Names>
 Result<broker::Send> decode_send(Request& request) {
   const wire::Fields& fields = request.frame.fields;
   const std::int64_t flags = request.number(Names.sys_flag);
-  const auto codec = codec_of(flags);
+  const auto codec = wire::codec_of(flags);
   ESCROW_TRY(codec);
   constexpr std::int64_t kBodyBits = sys_flag::kCompressed | sys_flag::kMultiTags | sys_flag::kCodecMask;
   broker::Send send{

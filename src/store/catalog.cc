@@ -2,6 +2,14 @@
 
 namespace escrow::store {
 
+void Queue::advance_begin(QueueOffset offset) {
+  begin = std::max(begin, offset);
+  for (Id<Queue> next; (next = discarded.next_after({})) && std::cmp_less_equal(next.value, begin);) {
+    discarded.erase(next);
+    if (std::cmp_equal(next.value, begin)) ++begin;
+  }
+}
+
 const Topic* Catalog::topic(std::string_view name) const {
   const auto found = ids_.find(name);
   return found == ids_.end() ? nullptr : &topic(found->second);

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "store/flat_array.h"
+#include "store/id_set.h"
 #include "store/records.h"
 
 namespace escrow::store {
@@ -18,9 +19,14 @@ struct Queue {
   QueueOffset end = 0;      // Of what has been appended.
   QueueOffset visible = 0;  // Of what has settled. Consumers see no further.
   Timestamp newest;
-  bool growing = false;  // Scratch space for Store::reveal.
+  IdSet<Id<Queue>> discarded;  // Offsets past `begin`.
+  bool growing = false;        // Scratch space for Store::reveal.
 
-  static void fields(auto& self, auto& io) { io(self.entries, self.begin, self.end, self.newest); }
+  [[nodiscard]] QueueOffset size() const { return visible - begin - static_cast<QueueOffset>(discarded.size()); }
+  // Moves `begin` forward to `offset`, and on past the discarded entries there.
+  void advance_begin(QueueOffset offset);
+
+  static void fields(auto& self, auto& io) { io(self.entries, self.begin, self.end, self.newest, self.discarded); }
 };
 
 struct Topic {

@@ -25,17 +25,28 @@ class IdSet {
     if (found->second == 0) words_.erase(found);
   }
 
-  [[nodiscard]] bool contains(T id) const {
-    const auto found = words_.find(id.value / 64);
-    return found != words_.end() && (found->second & bit(id)) != 0;
-  }
+  [[nodiscard]] bool contains(T id) const { return (word_at(id.value / 64) & bit(id)) != 0; }
 
-  // The lowest member above `id`, or the zero id.
-  [[nodiscard]] T next_after(T id) const {
+  void set(T id, bool is_member) { is_member ? insert(id) : erase(id); }
+
+  // The lowest member above `id` that is in none of `others`, or the zero id.
+  template <class... Others>
+  [[nodiscard]] T next_after(T id, const Others&... others) const {
     const std::uint64_t from = id.value + 1;
     for (auto word = words_.lower_bound(from / 64); word != words_.end(); ++word) {
-      const std::uint64_t bits = word->first == from / 64 ? word->second & ~(bit(T(from)) - 1) : word->second;
+      std::uint64_t bits = (word->second & ... & ~others.word_at(word->first));
+      if (word->first == from / 64) bits &= ~(bit(T(from)) - 1);
       if (bits != 0) return T(word->first * 64 + static_cast<std::uint64_t>(std::countr_zero(bits)));
+    }
+    return T();
+  }
+
+  // The highest member below `id`, or the zero id.
+  [[nodiscard]] T previous_before(T id) const {
+    for (auto word = words_.upper_bound(id.value / 64); word != words_.begin();) {
+      --word;
+      const std::uint64_t bits = word->first == id.value / 64 ? word->second & (bit(id) - 1) : word->second;
+      if (bits != 0) return T(word->first * 64 + static_cast<std::uint64_t>(std::bit_width(bits)) - 1);
     }
     return T();
   }
@@ -46,6 +57,11 @@ class IdSet {
 
  private:
   static std::uint64_t bit(T id) { return std::uint64_t{1} << (id.value % 64); }
+
+  [[nodiscard]] std::uint64_t word_at(std::uint64_t index) const {
+    const auto found = words_.find(index);
+    return found == words_.end() ? 0 : found->second;
+  }
 
   absl::btree_map<std::uint64_t, std::uint64_t> words_;
   std::uint64_t size_ = 0;

@@ -11,17 +11,27 @@ namespace escrow::store {
 
 inline std::uint32_t key_hash(std::string_view key) { return static_cast<std::uint32_t>(hash64(key)); }
 
+// Retries and dead letters are also indexed by the delivery that first failed.
+inline std::uint32_t origin_hash(MessageId origin) {
+  return key_hash({reinterpret_cast<const char*>(&origin), sizeof origin});
+}
+
+// Calls `visit(key)` for each key in the value of the property KEYS.
+template <class Visit>
+void for_each_business_key(std::string_view keys, Visit visit) {
+  while (!keys.empty()) {
+    const std::string_view key = keys.substr(0, keys.find(' '));
+    if (!key.empty()) visit(key);
+    keys.remove_prefix(std::min(keys.size(), key.size() + 1));
+  }
+}
+
 // Calls `visit(key)` for a message's unique key and each of its business keys.
 template <class Visit>
 void for_each_key(std::string_view packed, Visit visit) {
   properties::for_each(packed, [&](std::string_view name, std::string_view value) {
     if (name == properties::kUniqueKey) visit(value);
-    if (name != properties::kKeys) return;
-    while (!value.empty()) {
-      const std::string_view key = value.substr(0, value.find(' '));
-      if (!key.empty()) visit(key);
-      value.remove_prefix(std::min(value.size(), key.size() + 1));
-    }
+    if (name == properties::kKeys) for_each_business_key(value, visit);
   });
 }
 

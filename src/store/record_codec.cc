@@ -65,6 +65,21 @@ std::optional<MessageRecord> parse_message(const log::Record& record) {
   }
 }
 
+std::optional<TxnStep> parse_txn_step(const log::Record& record) {
+  const auto type = static_cast<Type>(record.type);
+  const auto of_commit = [&](const Commit& commit, Timestamp time) {
+    return TxnStep{type, {.id = commit.txn, .source = commit.source, .time = time, .previous = commit.previous}};
+  };
+  if (type == Type::kTxnChanged) {
+    if (const auto step = decode<TxnChanged>(record)) return TxnStep{type, step->fact};
+  } else if (type == Type::kPublished) {
+    if (const auto step = decode<Published>(record)) return of_commit(step->fact.commit, step->fact.entry.time);
+  } else if (type == Type::kScheduled) {
+    if (const auto step = decode<Scheduled>(record)) return of_commit(step->fact.commit, step->fact.time);
+  }
+  return {};
+}
+
 Content content_of(const log::Record& record) {
   const auto message = parse_message(record);
   ESCROW_CHECK(message && message->content);

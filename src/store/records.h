@@ -29,6 +29,7 @@ enum class Type : log::RecordType {
   kOffsetsSet,
   kLocksSet,
   kTrimmed,
+  kDiscarded,
 };
 
 struct QueueKey {
@@ -86,6 +87,10 @@ struct Delivery {
   Cause cause = Cause::kSent;
 
   [[nodiscard]] QueueKey key() const { return {topic, queue}; }
+  // Whether it is a retry or a dead letter.
+  [[nodiscard]] bool follows_failure() const {
+    return cause != Cause::kSent && cause != Cause::kCommitted && cause != Cause::kParked;
+  }
   [[nodiscard]] log::RecordRef body_ref() const { return {body, body_size}; }
   static void fields(auto& self, auto& io) {
     io(self.body, self.origin, self.body_size, self.topic, self.queue, self.tag_hash, self.attempt, self.checks,
@@ -213,6 +218,7 @@ enum class TxnEvent : std::uint8_t {
   kParked,
   kGivenUp,  // The time for doubting a check's ROLLBACK is over.
   kResumed,
+  kOrdered,  // Names the operator whose verdict follows.
 };
 
 // Anything that happens to a transaction without publishing it.
@@ -224,7 +230,7 @@ struct TxnChanged {
   Source source = Source::kNone;
   Timestamp time;
   MessageId previous;
-  std::string_view who;  // The producer that was asked.
+  std::string_view who;  // The producer that was asked, or the operator.
 
   static void fields(auto& self, auto& io) {
     io(self.id, self.status, self.event, self.source, self.time, self.previous, self.who);
@@ -236,6 +242,17 @@ struct TimerCancelled {
   TimerId id;
 
   static void fields(auto& self, auto& io) { io(self.id); }
+};
+
+// An operator has replayed or deleted a dead letter. Its entry stays, without a body.
+struct Discarded {
+  static constexpr Type kType = Type::kDiscarded;
+  QueueKey queue;
+  QueueOffset offset = 0;
+  MessageId id;
+  Timestamp time;  // Of the entry.
+
+  static void fields(auto& self, auto& io) { io(self.queue, self.offset, self.id, self.time); }
 };
 
 // ---- Records about topics and groups ----
@@ -356,6 +373,14 @@ struct MessageRecord {
 
 // Nothing if the record is of another type.
 std::optional<MessageRecord> parse_message(const log::Record& record);
+
+// One link in the chain of records about a transaction. For the commit that published or scheduled it, `change` has
+// only the time, the source and the link.
+struct TxnStep {
+  Type type = Type::kTxnChanged;
+  TxnChanged change;
+};
+std::optional<TxnStep> parse_txn_step(const log::Record& record);
 
 // The content of a record that a Delivery points to.
 Content content_of(const log::Record& record);

@@ -23,7 +23,7 @@ Status replay_one_of(State& state, const log::Record& record, LogPosition segmen
 
 Status State::replay(const log::Record& record, LogPosition segment) {
   return replay_one_of<Published, Prepared, Scheduled, TxnChanged, TimerCancelled, TopicConfig, GroupConfig,
-                       Subscription, MembersSet, OffsetsSet, LocksSet, Trimmed>(*this, record, segment);
+                       Subscription, MembersSet, OffsetsSet, LocksSet, Trimmed, Discarded>(*this, record, segment);
 }
 
 void State::note_message(MessageId id, Timestamp time, const Placed& at) {
@@ -35,6 +35,10 @@ void State::note_message(MessageId id, Timestamp time, const Placed& at) {
   for_each_key(at.content->properties, [&](std::string_view key) { keys.add(key_hash(key), at.ref.position); });
 }
 
+void State::note_failure(const Delivery& delivery, const Placed& at) {
+  if (delivery.follows_failure()) keys.add(origin_hash(delivery.origin), at.ref.position);
+}
+
 MessageId State::apply(Published& fact, const Placed& at) {
   const MessageId id = resolve(fact, at.ref);
   Queue& queue = catalog.queue_to_change(fact.entry.delivery.key());
@@ -43,6 +47,7 @@ MessageId State::apply(Published& fact, const Placed& at) {
   queue.newest = std::max(queue.newest, fact.entry.time);
   if (fact.commit.txn) txns.apply(fact.commit, id, fact.entry.time);
   if (fact.fired) timers.remove(fact.fired);
+  if (!fact.fired) note_failure(fact.entry.delivery, at);
   for (const std::uint32_t hash : fact.keys) keys.add(hash, at.ref.position);
   note_message(id, fact.entry.time, at);
   return id;
@@ -59,6 +64,7 @@ MessageId State::apply(Scheduled& fact, const Placed& at) {
   const MessageId id = resolve(fact, at.ref);
   if (fact.replaces) timers.remove(fact.replaces);
   timers.add(fact.timer, fact.time);
+  note_failure(fact.timer.delivery, at);
   if (fact.commit.txn) txns.apply(fact.commit, id, fact.time);
   note_message(id, fact.time, at);
   return id;
@@ -74,6 +80,19 @@ MessageId State::apply(const TimerCancelled& fact, const Placed& at) {
   return id_of(at);
 }
 
+MessageId State::apply(const Discarded& fact, const Placed& at) {
+  Queue& queue = catalog.queue_to_change(fact.queue);
+  queue.end = std::max(queue.end, fact.offset + 1);
+  if (fact.offset == queue.begin) {
+    queue.advance_begin(fact.offset + 1);
+  } else if (fact.offset > queue.begin) {
+    const QueueEntry emptied{.id = fact.id, .time = fact.time};
+    queue.entries.set(pages, static_cast<std::uint64_t>(fact.offset), emptied, FlatArray<QueueEntry>::kNothing);
+    queue.discarded.insert(Id<Queue>(static_cast<std::uint64_t>(fact.offset)));
+  }
+  return id_of(at);
+}
+
 MessageId State::apply(const TopicConfig& fact, const Placed& at) {
   catalog.apply(fact, pages);
   return id_of(at);
@@ -83,7 +102,7 @@ MessageId State::apply(const Trimmed& fact, const Placed& at) {
   start = fact.start;
   for (const Trimmed::Bounds& bounds : fact.queues) {
     Queue& queue = catalog.queue_to_change(bounds.queue);
-    queue.begin = bounds.begin;
+    queue.advance_begin(bounds.begin);
     queue.end = std::max(queue.end, bounds.end);
     queue.entries.free_below(pages, static_cast<std::uint64_t>(queue.begin));
   }

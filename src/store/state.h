@@ -30,6 +30,7 @@ struct State {
   MessageId apply(Scheduled& fact, const Placed& at);
   MessageId apply(const TxnChanged& fact, const Placed& at);
   MessageId apply(const TimerCancelled& fact, const Placed& at);
+  MessageId apply(const Discarded& fact, const Placed& at);
   MessageId apply(const TopicConfig& fact, const Placed& at);
   MessageId apply(const Trimmed& fact, const Placed& at);
   template <class GroupFact>
@@ -56,6 +57,7 @@ struct State {
   std::map<LogPosition, Timestamp> newest_in_segment;
 
  private:
+  void note_failure(const Delivery& delivery, const Placed& at);
   void note_message(MessageId id, Timestamp time, const Placed& at);
 };
 

@@ -52,6 +52,7 @@ template MessageId Store::append(Prepared, const Content*);
 template MessageId Store::append(Scheduled, const Content*);
 template MessageId Store::append(TxnChanged, const Content*);
 template MessageId Store::append(TimerCancelled, const Content*);
+template MessageId Store::append(Discarded, const Content*);
 template MessageId Store::append(TopicConfig, const Content*);
 template MessageId Store::append(GroupConfig, const Content*);
 template MessageId Store::append(Subscription, const Content*);
@@ -81,7 +82,17 @@ void Store::trim(LogPosition start, std::vector<Trimmed::Bounds> queues) {
 }
 
 void Store::restate_catalog() {
-  for (const Topic& topic : catalog().topics()) append(topic.config);
+  for (const Topic& topic : catalog().topics()) {
+    append(topic.config);
+    for (QueueKey key{topic.config.id}; key.queue < topic.queues.size(); ++key.queue) {
+      const auto& discarded = topic.queues[key.queue].discarded;
+      for (auto next = discarded.next_after({}); next; next = discarded.next_after(next)) {
+        const auto offset = static_cast<QueueOffset>(next.value);
+        const QueueEntry emptied = entry(key, offset);
+        append(Discarded{key, offset, emptied.id, emptied.time});
+      }
+    }
+  }
   for (const auto& [name, group] : catalog().groups()) {
     append(group.config);
     for (const auto& [topic, subscription] : group.subscriptions) append(subscription);

@@ -10,16 +10,10 @@ ColdPages TxnTable::cold(TxnId id) const {
 
 void TxnTable::put(TxnId id, const Txn& txn) {
   rows_.set(pages_, id.value, txn, txn.delivery.body);
-  if (txn.status.open()) {
-    open_.insert(id);
-  } else {
-    open_.erase(id);
-  }
-  if (txn.status.state == TxnState::kParked) {
-    parked_.insert(id);
-  } else {
-    parked_.erase(id);
-  }
+  open_.set(id, txn.status.open());
+  parked_.set(id, txn.status.state == TxnState::kParked);
+  held_.set(id, txn.status.state == TxnState::kHeld);
+  if (txn.status.conflicted) conflicted_.insert(id);
 }
 
 void TxnTable::apply(const Prepared& prepared) {
@@ -54,6 +48,8 @@ void TxnTable::apply(const Trimmed& trimmed) {
   const auto end = first_not(std::uint64_t{1}, next_id_.value, [&](std::uint64_t index) {
     return rows_.get(pages_, index).half().value < trimmed.start.value;
   });
+  first_retained_ = TxnId(end);
+  for (TxnId id; (id = conflicted_.previous_before(first_retained_));) conflicted_.erase(id);
   // What is open has been carried forward. Once decided, it answers repeated verdicts for as long as its body stays.
   absl::erase_if(carried_, [&](const auto& extent) { return extent.second < trimmed.start; });
   rows_.free_below(pages_, end,

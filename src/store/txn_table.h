@@ -21,6 +21,12 @@ class TxnTable {
   [[nodiscard]] TxnId next_id() const { return next_id_; }
   [[nodiscard]] const IdSet<TxnId>& open() const { return open_; }
   [[nodiscard]] const IdSet<TxnId>& parked() const { return parked_; }
+  [[nodiscard]] const IdSet<TxnId>& held() const { return held_; }
+  [[nodiscard]] const IdSet<TxnId>& conflicted() const { return conflicted_; }
+  [[nodiscard]] std::uint64_t pending_count() const { return open_.size() - parked_.size() - held_.size(); }
+  [[nodiscard]] TxnId next_pending_after(TxnId id) const { return open_.next_after(id, parked_, held_); }
+  // Rows below this one are gone, except for some that were carried forward.
+  [[nodiscard]] TxnId first_retained() const { return first_retained_; }
 
   // Calls `visit(id, row)` for each open transaction whose body lies before `position`.
   template <class Visit>
@@ -39,7 +45,10 @@ class TxnTable {
   void apply(const Commit& commit, MessageId record, Timestamp time);
   void apply(const Trimmed& trimmed);
 
-  static void fields(auto& self, auto& io) { io(self.rows_, self.next_id_, self.open_, self.parked_, self.carried_); }
+  static void fields(auto& self, auto& io) {
+    io(self.rows_, self.next_id_, self.open_, self.parked_, self.carried_, self.held_, self.conflicted_,
+       self.first_retained_);
+  }
 
  private:
   void put(TxnId id, const Txn& txn);
@@ -49,6 +58,9 @@ class TxnTable {
   TxnId next_id_{1};
   IdSet<TxnId> open_;
   IdSet<TxnId> parked_;
+  IdSet<TxnId> held_;
+  IdSet<TxnId> conflicted_;
+  TxnId first_retained_{1};
   absl::btree_map<std::uint64_t, LogPosition> carried_;  // By extent: the newest body carried forward from it.
 };
 

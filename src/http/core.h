@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+
+#include "broker/broker.h"
+#include "http/problem.h"
+
+namespace escrow::http {
+
+// The way from a request's thread to the broker. The caller blocks while the core thread does the work, so that work
+// may use the caller's variables.
+class Core {
+ public:
+  explicit Core(Executor& executor) : executor_(executor) {}
+
+  // Runs `work(broker, done)`, and returns once that has called `done` or thrown a Problem.
+  void await(const std::function<void(broker::Broker&, const Task& done)>& work);
+
+  // Returns `work(broker)`.
+  template <class Work>
+  auto call(Work work) {
+    std::optional<std::invoke_result_t<Work, broker::Broker&>> result;
+    await([&](broker::Broker& broker, const Task& done) {
+      result.emplace(work(broker));
+      done();
+    });
+    return std::move(*result);
+  }
+
+  // The same for a change: returns once it is durable.
+  template <class Work>
+  auto change(Work work) {
+    auto result = call(std::move(work));
+    settle();
+    return result;
+  }
+  // Returns once all that is in the log by now has settled.
+  void settle();
+
+  [[nodiscard]] bool ready();
+
+  // For the core thread. After `close` it must run no more tasks.
+  void attach(broker::Broker& broker);
+  void turn();
+  void drain();
+  void close();
+
+ private:
+  enum class Phase : std::uint8_t { kStarting, kReady, kDraining, kClosed };
+  void enter(Phase phase);
+
+  Executor& executor_;
+  broker::Broker* broker_ = nullptr;
+  std::vector<std::pair<LogPosition, Task>> settling_;  // Owned by the core thread.
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  Phase phase_ = Phase::kStarting;
+};
+
+}  // namespace escrow::http

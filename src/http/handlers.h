@@ -1,0 +1,46 @@
+#pragma once
+
+#include "http/call.h"
+
+// One handler for each operation of openapi.yaml, under its id. They translate; the rules are the broker's.
+namespace escrow::http {
+
+// overview.cc
+Json get_status(const Call& call);
+Json get_history(const Call& call);
+Json get_findings(const Call& call);
+
+// transactions.cc
+Json list_transactions(const Call& call);
+Json get_transaction(const Call& call);
+Json act_on_transaction(const Call& call);
+Json act_on_transactions(const Call& call);
+
+// messages.cc
+Json list_messages(const Call& call);
+Json get_message(const Call& call);
+Json send_message(const Call& call);
+Json list_dead_letters(const Call& call);
+Json act_on_dead_letters(const Call& call);
+
+// A download that is produced piece by piece. An empty piece ends it.
+struct Download {
+  std::string content_type;
+  std::string file_name;
+  std::function<std::string()> next;
+};
+Download export_dead_letters(const Call& call);
+
+// catalog.cc
+Json list_topics(const Call& call);
+Json get_topic(const Call& call);
+Json put_topic(const Call& call);
+Json delete_topic(const Call& call);
+Json list_groups(const Call& call);
+Json get_group(const Call& call);
+Json put_group(const Call& call);
+Json delete_group(const Call& call);
+Json reset_offsets(const Call& call);
+Json list_clients(const Call& call);
+
+}  // namespace escrow::http

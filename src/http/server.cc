@@ -1,0 +1,169 @@
+#include "http/server.h"
+
+#include <httplib.h>
+
+#include <cstring>
+#include <thread>
+
+#include "base/logging.h"
+#include "http/guard.h"
+#include "http/history.h"
+#include "http/metrics.h"
+#include "http/router.h"
+#include "web/assets.h"
+
+namespace escrow::http {
+namespace {
+
+constexpr std::size_t kThreads = 16;
+constexpr std::size_t kMaxRequestBody = 24 * kMiB;  // The largest message, in base64.
+
+void send_problem(httplib::Response& response, const Problem& problem) {
+  response.status = problem.status;
+  if (problem.status == 401) response.set_header("WWW-Authenticate", R"(Basic realm="Escrow", charset="UTF-8")");
+  Json error{{"message", problem.what()}};
+  if (!problem.field.empty()) error["field"] = problem.field;
+  response.set_content(dump({{"error", std::move(error)}}), "application/json");
+}
+
+std::unique_ptr<httplib::Server> make_server(const Options& options) {
+  if (options.certificate_file.empty()) return std::make_unique<httplib::Server>();
+  return std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(), options.key_file.c_str());
+}
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(Options options, Executor& executor) : core(executor), options_(std::move(options)) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  ~Impl() {
+    core.close();
+    if (!thread_.joinable()) return;
+    while (!server_->is_running() && !thread_done_) std::this_thread::yield();  // Until then `stop` does nothing.
+    server_->stop();
+    thread_.join();
+  }
+
+  Status listen() {
+    server_ = make_server(options_);
+    if (!server_->is_valid()) return fail(Fault::kInvalid, "cannot serve HTTPS with {}", options_.certificate_file);
+    configure();
+    // The library's default, SO_REUSEPORT, would let a second broker share the port.
+    server_->set_socket_options([this](socket_t socket) {
+      const int on = 1;
+      setsockopt(socket_ = socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    });
+    if (!server_->bind_to_port(options_.address.host(), options_.address.port)) {
+      return fail(Fault::kIo, "cannot listen on {}: {}", options_.address.text(),
+                  std::generic_category().message(errno));
+    }
+    ::listen(socket_, SOMAXCONN);  // Its backlog of five is less than a browser opens at once.
+    thread_ = std::thread([this] {
+      server_->listen_after_bind();
+      thread_done_ = true;
+    });
+    return {};
+  }
+
+  Core core;
+  History history;
+  Metrics metrics;
+  broker::Broker* broker = nullptr;
+
+ private:
+  using Outcome = httplib::Server::HandlerResponse;
+
+  void configure() {
+    server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
+    // One request a connection. The body of a refused request stays unread, and must not be taken for the next one.
+    server_->set_keep_alive_max_count(1);
+    server_->set_keep_alive_timeout(2);
+    server_->set_tcp_nodelay(true);
+    server_->set_payload_max_length(kMaxRequestBody);
+    server_->set_default_headers(
+        {{"Cache-Control", "no-store"},
+         {"Content-Security-Policy", "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'"},
+         {"Cross-Origin-Resource-Policy", "same-origin"},
+         {"X-Content-Type-Options", "nosniff"}});
+
+    // A body is read only for a caller who has been let in.
+    server_->set_pre_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
+      // The library would compress with Brotli at its slowest, and cut answers to a Range.
+      auto& own = const_cast<httplib::Request&>(request);
+      own.headers.erase("Accept-Encoding");
+      own.ranges.clear();
+      const bool has_body = request.method != "GET" && request.get_header_value<std::uint64_t>("Content-Length") > 0;
+      return answer(request, response, !has_body) ? Outcome::Handled : Outcome::Unhandled;
+    });
+    const auto with_body = [this](const httplib::Request& request, httplib::Response& response) {
+      answer(request, response, true);
+    };
+    server_->Post(".*", with_body).Put(".*", with_body).Delete(".*", with_body);
+    server_->set_error_handler([](const httplib::Request& /*request*/, httplib::Response& response) {
+      if (!response.body.empty()) return;
+      const bool too_large = response.status == 413;
+      send_problem(response,
+                   {response.status, too_large ? "the body is too large, or is not JSON" : "the request is malformed"});
+    });
+  }
+
+  // True if it has written the response, which it does for a refusal even while the body is still to be read.
+  bool answer(const httplib::Request& request, httplib::Response& response, bool is_whole) {
+    try {
+      if (request.path == "/healthz" || request.path == "/readyz") {
+        if (request.path == "/readyz" && !core.ready()) throw Problem(503, "the broker is starting or stopping");
+        response.set_content("ok\n", "text/plain");
+        return true;
+      }
+      check_envelope(request, options_);
+      Call call{core, options_, history};
+      identify(request, call);
+      if (!is_whole) return false;
+      serve(request, response, call);
+    } catch (const Problem& problem) {
+      send_problem(response, problem);
+    } catch (const std::exception& error) {
+      say::error("{} {} failed: {}", request.method, request.path, error.what());
+      send_problem(response, {500, "the request failed; the broker's log says why"});
+    }
+    return true;
+  }
+
+  void serve(const httplib::Request& request, httplib::Response& response, Call& call) {
+    if (request.path.starts_with(kApiRoot)) return serve_api(request, response, call);
+    if (request.method != "GET" && request.method != "HEAD") throw Problem(405, "only the API takes this method");
+    if (request.path == "/metrics") return response.set_content(metrics.scrape(core), "text/plain; version=0.0.4");
+    const auto asset = web::find_asset(request.path);
+    if (!asset) throw Problem(404, "there is no such page");
+    response.set_content(asset->bytes.data(), asset->bytes.size(), std::string(asset->content_type));
+  }
+
+  const Options options_;
+  std::unique_ptr<httplib::Server> server_;
+  socket_t socket_ = -1;
+  std::thread thread_;
+  std::atomic<bool> thread_done_ = false;
+};
+
+Server::Server(Options options, Executor& core) : impl_(std::make_unique<Impl>(std::move(options), core)) {}
+Server::~Server() = default;
+
+Folder& Server::timed(Folder& folder) { return impl_->metrics.timed(folder); }
+Status Server::listen() { return impl_->listen(); }
+void Server::drain() { impl_->core.drain(); }
+
+void Server::attach(broker::Broker& broker) {
+  impl_->broker = &broker;
+  impl_->history.sample(broker);
+  impl_->core.attach(broker);
+}
+
+void Server::turn() {
+  impl_->core.turn();
+  impl_->history.sample(*impl_->broker);
+}
+
+}  // namespace escrow::http

@@ -1,0 +1,45 @@
+import type { JSX } from "preact";
+import { listLink, route, type Section } from "../state/route";
+import { useStatus } from "../state/status";
+import { t } from "../text";
+import { compact } from "../text/numbers";
+import { Icon } from "../ui/icon";
+import { Badge } from "../ui/notices";
+import { SECTIONS } from "./sections";
+
+export function Sidebar({ lost }: { lost: boolean }): JSX.Element {
+  const status = useStatus();
+  const troubles: Partial<Record<Section, JSX.Element | false>> = status
+    ? {
+        transactions: status.parked > 0 && (
+          <span class="badge bad" title={t.overview.parked}>
+            {compact(status.parked)}
+          </span>
+        ),
+        "dead-letters": status.deadLetters > 0 && <Badge tone="warning">{compact(status.deadLetters)}</Badge>,
+      }
+    : {};
+  return (
+    <aside class="sidebar">
+      <a class="brand" href={listLink("overview")}>
+        <img src="icon.svg" alt="" width={24} height={24} />
+        Escrow
+      </a>
+      <nav aria-label={t.shell.navigation}>
+        {SECTIONS.map(({ section }) => (
+          <a key={section} href={listLink(section)} aria-current={section === route.value.section && "page"}>
+            <Icon name={section} />
+            {t.sections[section]}
+            {troubles[section]}
+          </a>
+        ))}
+      </nav>
+      <footer>
+        <span class={`pulse ${lost ? "bad" : status ? "good" : "neutral"}`}>
+          {lost ? t.shell.offline : status ? t.shell.live : t.shell.connecting}
+        </span>
+        {status && <span>v{status.version}</span>}
+      </footer>
+    </aside>
+  );
+}

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd)
 
 set(libraries)
@@ -12,7 +13,7 @@ file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
 add_library(escrow_test_support STATIC ${sources})
 target_include_directories(escrow_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 # The tests of compressed bodies make their input with the codecs' own compressors.
-target_link_libraries(escrow_test_support PUBLIC ${libraries} GTest::gmock PkgConfig::codecs)
+target_link_libraries(escrow_test_support PUBLIC ${libraries} GTest::gmock PkgConfig::codecs OpenSSL::SSL)
 target_precompile_headers(escrow_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/core.h> <algorithm> <chrono>)
 # Lets ccache see which precompiled header a file uses.
 target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)

@@ -1,11 +1,4 @@
-find_package(CLI11 REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
+find_package(yaml-cpp REQUIRED)
 
-escrow_module(USES remoting http bench)
-
-add_executable(escrow main.cc)
-target_link_libraries(escrow PRIVATE escrow_app CLI11::CLI11)
-set_target_properties(escrow PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-if(NOT ESCROW_SANITIZE)
-  pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
-  target_link_libraries(escrow PRIVATE PkgConfig::jemalloc)
-endif()
+escrow_module(USES remoting http PRIVATE OpenSSL::Crypto yaml-cpp)

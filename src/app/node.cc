@@ -27,8 +27,8 @@ std::size_t max_connections() {
 
 }  // namespace
 
-Node::Node(Settings settings, store::Folders folders)
-    : settings_(std::move(settings)), folders_(folders), loop_(clock_, max_connections()) {}
+Node::Node(Settings settings, const Security& security, store::Folders folders)
+    : settings_(std::move(settings)), security_(security), folders_(folders), loop_(clock_, max_connections()) {}
 
 Node::~Node() {
   if (remoting_) remoting_->detach();
@@ -40,10 +40,11 @@ Node::~Node() {
 
 Status Node::start(bool rebuild_indexes) {
   for (const std::uint16_t port : {settings_.namesrv_port, settings_.listen_port, settings_.vip_port()}) {
-    ESCROW_TRY(loop_.listen(settings_.listener(port), [this](net::Link& link) { return remoting_->open(link); }));
+    ESCROW_TRY(loop_.listen(settings_.listener(port), security_.tls,
+                            [this](net::Link& link) { return remoting_->open(link); }));
   }
   if (settings_.http_port != 0) {
-    http_ = std::make_unique<http::Server>(http_options(settings_), loop_);
+    http_ = std::make_unique<http::Server>(http_options(settings_, security_), loop_);
     ESCROW_TRY(http_->listen());
   }
 
@@ -58,6 +59,7 @@ Status Node::start(bool rebuild_indexes) {
   broker_ = std::make_unique<broker::Broker>(*store_, broker_config(settings_), clock_.now());
   remoting_ = std::make_unique<remoting::Service>(*broker_,
                                                   remoting::Address{settings_.advertised_host, settings_.listen_port});
+  take_up_accounts();
   if (http_) http_->attach(*broker_);
   return {};
 }
@@ -80,11 +82,19 @@ Timestamp Node::turn() {
   broker_->turn();
   remoting_->turn();
   if (http_) http_->turn();
+  take_up_accounts();
   if (const auto& failure = store_->log().failure()) {
     outcome_ = fail(Fault::kIo, "stopped, because the log can no longer be written: {}", failure->message);
     loop_.stop();
   }
   return std::min(wake, broker_->next_work());
+}
+
+// The loop turns at least once a second, and closes connections right after a turn.
+void Node::take_up_accounts() {
+  if (!security_.accounts) return;
+  const std::uint64_t version = security_.accounts->version();
+  if (std::exchange(accounts_version_, version) != version) remoting_->set_accounts(security_.accounts->current());
 }
 
 Timestamp Node::wind_down(Timestamp now) {

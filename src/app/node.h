@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "app/security.h"
 #include "app/settings.h"
 #include "base/thread_pool.h"
 #include "http/server.h"
@@ -14,7 +15,7 @@ namespace escrow::app {
 // One running broker on the real network, disk and clock.
 class Node {
  public:
-  Node(Settings settings, store::Folders folders);
+  Node(Settings settings, const Security& security, store::Folders folders);
   ~Node();
 
   // Takes the ports, then recovers. Clients that connect meanwhile wait.
@@ -26,9 +27,11 @@ class Node {
 
  private:
   Timestamp turn();
+  void take_up_accounts();
   Timestamp wind_down(Timestamp now);
 
   const Settings settings_;
+  const Security& security_;
   store::Folders folders_;
   SystemClock clock_;
   net::EventLoop loop_;
@@ -40,6 +43,7 @@ class Node {
   std::unique_ptr<broker::Broker> broker_;
   std::unique_ptr<remoting::Service> remoting_;
   std::optional<Timestamp> signalled_at_;
+  std::uint64_t accounts_version_ = 0;
   Status outcome_;
 };
 

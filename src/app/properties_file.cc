@@ -1,19 +1,15 @@
 #include "app/properties_file.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <fstream>
 #include <optional>
-#include <system_error>
 #include <tao/pegtl/contrib/unescape.hpp>
 
-#include "base/buffer.h"
+#include "app/text_file.h"
 #include "base/text.h"
 
 namespace escrow::app {
 namespace {
 
-constexpr std::size_t kMaxFileSize = kMiB;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 // Takes one line, without its indentation. LF, CRLF and CR all end it.
@@ -104,13 +100,9 @@ Result<std::vector<Property>> parse_properties(std::string_view text, std::strin
 }
 
 Result<std::vector<Property>> read_properties_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text(kMaxFileSize + 1, '\0');
-  file.read(text.data(), std::ssize(text));
-  if (file.good()) return fail(Fault::kInvalid, "{} is over 1 MiB, too large for a settings file", path);
-  if (!file.eof()) return fail(Fault::kInvalid, "cannot read {}: {}", path, std::generic_category().message(errno));
-  text.resize(file.gcount());
-  return parse_properties(text, path);
+  const auto text = read_text_file(path);
+  ESCROW_TRY(text);
+  return parse_properties(*text, path);
 }
 
 }  // namespace escrow::app

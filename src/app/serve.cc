@@ -11,18 +11,28 @@
 namespace escrow::app {
 namespace {
 
-void announce(const Settings& settings, store::Store& store) {
+void warn_of_weak_settings(const Settings& settings) {
+  if (!settings.ignored_keys.empty()) say::warning("{}", ignored_keys_notice(settings));
+  if (settings.acl_enabled && !settings.bind_address.is_loopback() && settings.http_port != 0 && !settings.https()) {
+    say::warning("secret keys reach httpPort unencrypted; set tlsMode=enforcing or tlsCertFile");
+  }
+}
+
+void announce(const Settings& settings, const Security& security, store::Store& store) {
   const auto at = [&](std::uint16_t port) { return settings.listener(port).text(); };
   fmt::print("Escrow " ESCROW_VERSION "\n  Name server  {}\n  Broker       {} (VIP port {})\n",
              at(settings.namesrv_port), at(settings.listen_port), settings.vip_port());
-  if (settings.http_port != 0) fmt::print("  Dashboard    http://{}/\n", at(settings.http_port));
+  if (settings.http_port != 0) {
+    fmt::print("  Dashboard    {}://{}/\n", settings.https() ? "https" : "http", at(settings.http_port));
+  }
   fmt::print("  Data         {} ({} open transactions, {} parked)\n",
              std::filesystem::absolute(settings.data_dir).lexically_normal().string(), store.txns().open().size(),
              store.txns().parked().size());
   fmt::print("  Durability   {}\n",
              settings.sync_flush ? "SYNC_FLUSH: replies and deliveries wait for fdatasync"
                                  : "ASYNC_FLUSH: a power cut can lose the last half second, acknowledged or not");
-  if (!settings.bind_address.is_loopback()) fmt::print("  Access       open to anyone who can reach these ports\n");
+  fmt::print("  Access       {}\n  TLS          {}\n", describe_access(settings, security),
+             describe_tls(settings, security));
   fmt::print("Ready\n");
   std::fflush(stdout);
 }
@@ -43,15 +53,18 @@ Status serve(const Settings& wanted) {
   const auto space = (*log_folder)->space();
   ESCROW_TRY(space);
   const Settings settings = fit_to_disk(wanted, space->total);
+  const auto security = Security::open(settings);
+  ESCROW_TRY(security);
+  if (security->accounts) security->accounts->watch();
 
   bool announced = false;
   for (bool rebuild = false;; rebuild = true) {
-    Node node(settings, {**log_folder, **index_folder});
+    Node node(settings, *security, {**log_folder, **index_folder});
     try {
       ESCROW_TRY(node.start(rebuild));
       if (!std::exchange(announced, true)) {
-        if (!settings.ignored_keys.empty()) say::warning("{}", ignored_keys_notice(settings));
-        announce(settings, node.store());
+        warn_of_weak_settings(settings);
+        announce(settings, *security, node.store());
       }
       return node.run();
     } catch (const store::IndexDamaged& damaged) {

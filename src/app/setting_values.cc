@@ -84,6 +84,8 @@ bool is_reachable_host(std::string_view text) {
   return is_word(text, kMaxHostSize) && !is_mistyped_address;
 }
 
+bool is_quoted(std::string_view text) { return text.starts_with('"') || text.starts_with('\''); }
+
 SettingValue text_value(std::string Settings::* member, std::string allowed, bool (*accepts)(std::string_view)) {
   const auto parse = [=](std::string_view text) {
     return accepts(text) ? std::optional<std::string>(text) : std::nullopt;
@@ -137,7 +139,23 @@ SettingValue delays(std::vector<Millis> Settings::* member) {
 
 SettingValue path(std::string Settings::* member) {
   return text_value(member, "the path of a folder, without quotes",
-                    [](std::string_view text) { return !text.empty() && text.front() != '"' && text.front() != '\''; });
+                    [](std::string_view text) { return !text.empty() && !is_quoted(text); });
+}
+
+SettingValue file(std::string Settings::* member) {
+  return text_value(member, "the path of a file, without quotes",
+                    [](std::string_view text) { return !is_quoted(text); });
+}
+
+SettingValue tls_mode(net::TlsMode Settings::* member) {
+  static constexpr std::array<std::string_view, 3> kNames{"disabled", "permissive", "enforcing"};
+  const auto parse = [](std::string_view text) -> std::optional<net::TlsMode> {
+    const auto* name = std::ranges::find_if(kNames, [&](auto known) { return equal_ignoring_case(text, known); });
+    if (name == kNames.end()) return {};
+    return static_cast<net::TlsMode>(name - kNames.begin());
+  };
+  return member_value(member, "disabled, permissive or enforcing", parse,
+                      [](net::TlsMode mode) { return kNames.at(static_cast<std::size_t>(mode)); });
 }
 
 SettingValue name(std::string Settings::* member) {

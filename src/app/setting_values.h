@@ -58,6 +58,8 @@ SettingValue seconds(Millis Settings::* member, std::int64_t least);
 SettingValue hours(Millis Settings::* member);
 SettingValue delays(std::vector<Millis> Settings::* member);
 SettingValue path(std::string Settings::* member);
+SettingValue file(std::string Settings::* member);
+SettingValue tls_mode(net::TlsMode Settings::* member);
 SettingValue name(std::string Settings::* member);
 SettingValue host(std::string Settings::* member);
 SettingValue address(Endpoint Settings::* member);

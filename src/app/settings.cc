@@ -1,6 +1,7 @@
 #include "app/settings.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <string_view>
 
@@ -64,11 +65,17 @@ Status gather_override(std::string_view text, Assignments& assignments) {
 }
 
 Status check_together(const Settings& settings) {
-  if (!settings.bind_address.is_loopback() && !settings.allow_anonymous) {
+  if (!settings.bind_address.is_loopback() && !settings.acl_enabled && !settings.allow_anonymous) {
     return fail(Fault::kInvalid,
                 "bindAddress={} lets other machines send and read messages without credentials; set "
-                "allowAnonymous=true to accept that",
+                "aclEnable=true with accounts, or allowAnonymous=true to accept that",
                 settings.bind_address.host());
+  }
+  if (settings.tls_certificate_file.empty() != settings.tls_key_file.empty()) {
+    return fail(Fault::kInvalid, "tlsCertFile and tlsKeyFile must be set together");
+  }
+  if (!settings.acl_enabled && !settings.acl_file.empty() && !settings.allow_anonymous) {
+    return fail(Fault::kInvalid, "aclFile is set but would be ignored; set aclEnable=true, or allowAnonymous=true");
   }
   if (settings.namesrv_port == settings.listen_port || settings.namesrv_port == settings.vip_port()) {
     return fail(Fault::kInvalid, "namesrvPort={} must differ from listenPort={} and from its VIP port, {}",
@@ -106,6 +113,9 @@ Result<Settings> load_settings(const std::optional<std::string>& file, const std
       return fail(Fault::kInvalid, "{}: {} is '{}', but must be {}", given.origin, given.key, excerpt(given.value),
                   setting->value.allowed);
     }
+  }
+  if (settings.acl_enabled && settings.acl_file.empty()) {
+    settings.acl_file = std::filesystem::path(file.value_or("conf/broker.conf")).replace_filename("plain_acl.yml");
   }
   ESCROW_TRY(check_together(settings));
   return settings;

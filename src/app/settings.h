@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/endpoint.h"
 #include "base/result.h"
+#include "net/tls.h"
 
 namespace escrow::app {
 
@@ -55,11 +56,19 @@ struct Settings {
   std::uint64_t segment_size = 64 * kMiB;
   std::uint64_t disk_quota = 0;  // Zero for the whole file system.
 
+  bool acl_enabled = false;
+  std::string acl_file;  // With `acl_enabled`, `load_settings` fills it in.
+  net::TlsMode tls_mode = net::TlsMode::kPermissive;
+  std::string tls_certificate_file;  // This and the key are both empty, or neither is.
+  std::string tls_key_file;
+
   std::vector<IgnoredKey> ignored_keys;
 
   // Where Java clients with the VIP channel turned on connect.
   [[nodiscard]] std::uint16_t vip_port() const { return listen_port - 2; }
   [[nodiscard]] Endpoint listener(std::uint16_t port) const { return {bind_address.bytes, bind_address.is_v6, port}; }
+  // The HTTP port cannot speak both, and a self-signed certificate would greet every new user with a warning.
+  [[nodiscard]] bool https() const { return tls_mode == net::TlsMode::kEnforcing || !tls_certificate_file.empty(); }
 
   static std::vector<Millis> default_delay_levels();
 

@@ -17,14 +17,14 @@ constexpr std::array<std::string_view, 3> kLookalikes{"brokerId", "brokerIP2", "
 std::vector<Setting> make_table() {
   using namespace values;
   using S = Settings;
-  constexpr std::string_view kNoAccounts = "Escrow has no accounts and would let everyone in";
+  constexpr std::string_view kOtherAccounts = "Escrow takes its accounts from aclFile, with aclEnable=true";
   constexpr std::string_view kNoReplicas = "Escrow does not replicate and would keep the only copy";
   return {
       {kDataDirKey, path(&S::data_dir), "The data folder. It is created if missing."},
       {"bindAddress", address(&S::bind_address),
-       "The address that every port listens on. Any but a loopback address needs `allowAnonymous=true`."},
+       "The address that every port listens on. Any but a loopback address needs `aclEnable` or `allowAnonymous`."},
       {"allowAnonymous", either(&S::allow_anonymous),
-       "Accepts that anyone who can reach the ports may send, read and administer."},
+       "Accepts that, without `aclEnable`, anyone who can reach the ports may send, read and administer."},
       {"brokerIP1", host(&S::advertised_host),
        "The host that routes name. If unset, they name the address that the client connected to."},
       {"namesrvPort", number(&S::namesrv_port, 1, 65535), "The port that clients are given as their name server."},
@@ -61,9 +61,20 @@ std::vector<Setting> make_table() {
       {"mappedFileSizeCommitLog", bytes(&S::segment_size, kMiB, 2 * kGiB), "The size of one log segment."},
       {"diskQuota", bytes(&S::disk_quota, 0, kMiB * kGiB),
        "How much the data folder may use: at least 16 segments, or 0 for the whole file system."},
-      {"aclEnable", only("false", kNoAccounts), "RocketMQ's access control."},
-      {"authenticationEnabled", only("false", kNoAccounts), "RocketMQ 5's authentication."},
-      {"authorizationEnabled", only("false", kNoAccounts), "RocketMQ 5's authorization."},
+      {"aclEnable", either(&S::acl_enabled), "Whether clients and the HTTP API need the keys of an account."},
+      {"aclFile", file(&S::acl_file),
+       "The accounts, reloaded when the file changes. If unset, `plain_acl.yml` beside the settings file, or in "
+       "`./conf` if there is none."},
+      {kTlsModeKey, tls_mode(&S::tls_mode), "Whether clients cannot, may or must use TLS.", "tls.server.mode"},
+      {"tlsCertFile", file(&S::tls_certificate_file),
+       "A PEM certificate and its chain. If unset, a self-signed one is kept in the data folder.",
+       "tls.server.certPath"},
+      {"tlsKeyFile", file(&S::tls_key_file), "The certificate's private key, in PEM without a password.",
+       "tls.server.keyPath"},
+      {"tls.server.need.client.auth", only("none", "Escrow knows clients by their access keys"),
+       "RocketMQ's client certificates."},
+      {"authenticationEnabled", only("false", kOtherAccounts), "RocketMQ 5's authentication."},
+      {"authorizationEnabled", only("false", kOtherAccounts), "RocketMQ 5's authorization."},
       {"brokerRole", only("ASYNC_MASTER", kNoReplicas), "RocketMQ's master and slave replication."},
       {"enableDLegerCommitLog", only("false", kNoReplicas), "RocketMQ's Raft replication."},
       {"enableControllerMode", only("false", kNoReplicas), "RocketMQ 5's automatic failover."},

@@ -10,6 +10,7 @@
 namespace escrow::app {
 
 constexpr std::string_view kDataDirKey = "storePathRootDir";
+constexpr std::string_view kTlsModeKey = "tlsMode";
 
 struct Setting {
   std::string_view key;

@@ -32,12 +32,18 @@ broker::Config broker_config(const Settings& settings) {
           .disk_quota = settings.disk_quota};
 }
 
-http::Options http_options(const Settings& settings) {
-  return {.address = settings.listener(settings.http_port),
-          .name_server_port = settings.namesrv_port,
-          .broker_port = settings.listen_port,
-          .advertised_host = settings.advertised_host,
-          .sync_flush = settings.sync_flush};
+http::Options http_options(const Settings& settings, const Security& security) {
+  http::Options options{.address = settings.listener(settings.http_port),
+                        .name_server_port = settings.namesrv_port,
+                        .broker_port = settings.listen_port,
+                        .advertised_host = settings.advertised_host,
+                        .sync_flush = settings.sync_flush};
+  if (settings.https()) {
+    options.certificate_file = security.certificate.certificate_file;
+    options.key_file = security.certificate.key_file;
+  }
+  if (security.accounts) options.authenticate = std::bind_front(&LiveAccounts::role_of, security.accounts.get());
+  return options;
 }
 
 }  // namespace escrow::app

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/security.h"
 #include "app/settings.h"
 #include "broker/context.h"
 #include "http/server.h"
@@ -13,6 +14,6 @@ Settings fit_to_disk(Settings settings, std::uint64_t capacity);
 
 store::Options store_options(const Settings& settings);
 broker::Config broker_config(const Settings& settings);
-http::Options http_options(const Settings& settings);
+http::Options http_options(const Settings& settings, const Security& security);
 
 }  // namespace escrow::app

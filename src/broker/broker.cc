@@ -28,6 +28,7 @@ void Broker::disconnect(ConnectionId connection) {
   producers.disconnect(connection);
   members.disconnect(connection);
   clients.remove(connection);
+  context.access.disconnect(connection);
 }
 
 void Broker::stop() {

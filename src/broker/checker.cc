@@ -29,12 +29,15 @@ void Checker::run() {
 
 std::vector<std::pair<TxnId, std::size_t>> Checker::unanswerable() const {
   std::vector<std::pair<TxnId, std::size_t>> waiting;
-  for (const auto& [group, line] : lines_) {
-    if (producers_.has_members(group)) continue;
+  GroupHash last_group = 0;
+  for (const auto& [key, line] : lines_) {
+    if (producers_.has_members(key.first)) continue;
     // An operator may have settled some since they fell due.
     const auto is_open = [&](TxnId id) { return context_.store.txns().open().contains(id); };
     const auto first = std::ranges::find_if(line.due, is_open);
-    if (first != line.due.end()) waiting.emplace_back(*first, std::count_if(first, line.due.end(), is_open));
+    if (first == line.due.end()) continue;
+    if (std::exchange(last_group, key.first) != key.first || waiting.empty()) waiting.emplace_back(*first, 0);
+    waiting.back().second += std::count_if(first, line.due.end(), is_open);
   }
   return waiting;
 }
@@ -69,11 +72,11 @@ void Checker::consider(TxnId id) {
     return transactions_.give_up(id, txn);
   }
   in_line_.insert(id);
-  lines_[txn.group].due.push_back(id);
+  lines_[{txn.group, txn.delivery.topic}].due.push_back(id);
   lines_changed_ = true;
 }
 
-void Checker::serve(GroupHash group, Line& line) {
+void Checker::serve(LineKey key, Line& line) {
   if (line.reading) return;
   std::vector<Question> questions;
   std::vector<log::RecordRef> halves;
@@ -96,11 +99,12 @@ void Checker::serve(GroupHash group, Line& line) {
   if (questions.empty()) return;
   if (line.read_singly > 0) --line.read_singly;
   line.reading = true;
-  context_.store.log().read(halves, [this, group, questions](const auto& read) { ask(group, questions, read); });
+  context_.store.log().read(halves, [this, key, questions](const auto& read) { ask(key, questions, read); });
 }
 
-void Checker::ask(GroupHash group, const std::vector<Question>& questions, const Result<log::Log::Records>& halves) {
-  Line& line = lines_.at(group);
+void Checker::ask(LineKey key, const std::vector<Question>& questions, const Result<log::Log::Records>& halves) {
+  const GroupHash group = key.first;
+  Line& line = lines_.at(key);
   line.reading = false;
   lines_changed_ = true;
   if (!halves) line.read_singly += questions.size() > 1 ? questions.size() : 0;

@@ -21,7 +21,9 @@ class Checker {
   [[nodiscard]] std::vector<std::pair<TxnId, std::size_t>> unanswerable() const;
 
  private:
-  // The transactions of one producer group that are due, and wait for a producer. Groups share nothing.
+  // The transactions of one producer group and topic that are due, and wait for a producer. Groups share nothing, and
+  // a topic that no connected producer has the right to hear about holds up no other.
+  using LineKey = std::pair<GroupHash, TopicId>;
   struct Line {
     std::deque<TxnId> due;
     bool reading = false;
@@ -34,8 +36,8 @@ class Checker {
 
   void collect_due();
   void consider(TxnId id);
-  void serve(GroupHash group, Line& line);
-  void ask(GroupHash group, const std::vector<Question>& questions, const Result<log::Log::Records>& halves);
+  void serve(LineKey key, Line& line);
+  void ask(LineKey key, const std::vector<Question>& questions, const Result<log::Log::Records>& halves);
   // True if the row is not in memory. Then `busy` is set until it is.
   bool must_wait_for(TxnId id, bool& busy);
 
@@ -44,7 +46,7 @@ class Checker {
   Producers& producers_;
   Schedule& schedule_;
   Transactions& transactions_;
-  std::map<GroupHash, Line> lines_;
+  std::map<LineKey, Line> lines_;
   store::IdSet<TxnId> in_line_;
   bool collecting_ = false;
   bool lines_changed_ = false;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "broker/access.h"
 #include "store/store.h"
 
 namespace escrow::broker {
@@ -56,6 +57,7 @@ struct Context {
   const Config config;
   Timestamp now;  // As last told by the event loop.
   Counters counters;
+  Access access;
 
   [[nodiscard]] const store::Catalog& catalog() const { return store.catalog(); }
 };

@@ -95,19 +95,24 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
   const auto group = groups_.find(txn.group);
   if (group == groups_.end()) return {};
 
+  const auto barred = [&](ConnectionId connection) {
+    return context_.access.enabled() &&
+           !context_.access.may_publish(connection, context_.catalog().topic(txn.delivery.topic).config.name);
+  };
   // Lowest first. A producer that is merely busy still outranks one that does not publish the topic: that may be
   // another service under the same group name, whose answer would be wrong.
   const auto rank = [&](ConnectionId connection, const Producer& producer) {
     const auto ignored = txn.status.checks == 0 ? 0 : std::ranges::count(producer.slots, id, &Slot::txn);
     const bool full = !has_room(connection, producer);
-    return std::tuple(full && producer.silent, ignored, producer.silent, !producer.topics.contains(txn.delivery.topic),
-                      full, connection != sender, producer.slots.size(), connection);
+    return std::tuple(barred(connection), full && producer.silent, ignored, producer.silent,
+                      !producer.topics.contains(txn.delivery.topic), full, connection != sender, producer.slots.size(),
+                      connection);
   };
   auto& members = group->second.members;
   auto best = members.find(sender);
   const bool sender_will_do =
       best != members.end() && txn.status.checks == 0 && !best->second.silent && has_room(sender, best->second);
-  if (!sender_will_do) {
+  if (!sender_will_do || barred(sender)) {
     best = members.begin();
     auto best_rank = rank(best->first, best->second);
     for (auto other = std::next(best); other != members.end(); ++other) {
@@ -118,7 +123,7 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
     }
   }
   auto& [connection, producer] = *best;
-  if (!has_room(connection, producer)) return {};
+  if (!has_room(connection, producer) || barred(connection)) return {};
   producer.slots.push_back({id, context_.now + context_.config.max_check_gap, txn.delivery.body_size});
   producer.slot_bytes += txn.delivery.body_size;
   next_expiry_ = std::min(next_expiry_, producer.slots.back().expires);

@@ -47,6 +47,8 @@ void Retries::send_back(SendBack request, std::function<void(Status)> done) {
     if (record->type != store::Type::kPublished || record->delivery.cause == Cause::kParked) {
       return done(fail(Fault::kNotFound, "the message at offset {} has not been delivered", request.id.value));
     }
+    const Status allowed = request.caller.may_read(context_.catalog().topic(record->delivery.topic).config.name);
+    if (!allowed) return done(allowed);
     const auto group = groups_.use(request.group);
     if (!group) return done(group.error());
     const Message message{record->id, record->delivery};

@@ -15,6 +15,7 @@ struct SendBack {
   MessageId id;
   std::int64_t delay_level = 0;  // Zero lets the broker choose. Below zero asks for the dead-letter queue.
   std::optional<std::int64_t> max_retries;
+  Caller caller;
 };
 
 // Retries and dead letters. Both refer to the stored body, and do not copy it.

@@ -101,6 +101,9 @@ Status Transactions::decide(const Verdict& verdict) {
   if (!txn.half() || txn.half() != verdict.half) {
     return fail(Fault::kNotFound, "no transaction {} has its half at offset {}", id.value, verdict.half.value);
   }
+  if (verdict.caller.restricted()) {
+    ESCROW_TRY(verdict.caller.may_publish(context_.catalog().topic(txn.delivery.topic).config.name));
+  }
   if (txn.group != verdict.credentials.group) {
     return fail(Fault::kForbidden, "transaction {} belongs to another producer group", id.value);
   }

@@ -27,6 +27,7 @@ struct Verdict {
   Credentials credentials;
   Answer answer = Answer::kUnknown;
   Source source = Source::kSender;
+  Caller caller;
 };
 
 // The life of a transaction, from its half to its verdict. docs/transactions.md has the rules as a table.

@@ -1,1 +1,3 @@
-escrow_module(UNITY USES base)
+find_package(OpenSSL 3 REQUIRED)
+
+escrow_module(UNITY USES base PRIVATE OpenSSL::SSL)

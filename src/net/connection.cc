@@ -10,6 +10,7 @@ constexpr std::size_t kSmallRemainder = 32 * kKiB;
 constexpr std::size_t kCongestion = 2 * kMiB;
 // Clients send a heartbeat or ask for routes every 30 s.
 constexpr int kIdleSeconds = 120;
+constexpr int kHandshakeSeconds = 10;
 
 }  // namespace
 
@@ -22,7 +23,8 @@ Endpoint to_endpoint(const asio::ip::tcp::endpoint& address) {
   return v6.is_v4_mapped() ? from(make_address_v4(asio::ip::v4_mapped, v6).to_bytes()) : from(v6.to_bytes());
 }
 
-Connection::Connection(ConnectionOwner& owner, Socket socket) : owner_(owner), socket_(std::move(socket)) {
+Connection::Connection(ConnectionOwner& owner, Socket socket, const Tls& tls)
+    : owner_(owner), socket_(std::move(socket)), tls_(tls) {
   // These fail only if the peer has already gone, which the first read then finds.
   std::error_code ignored;
   socket_.non_blocking(true, ignored);
@@ -36,7 +38,7 @@ void Connection::start(const SessionFactory& factory) {
   await_input();
 }
 
-bool Connection::congested() const { return output_.size() > kCongestion; }
+bool Connection::congested() const { return output_.size() + encrypted_output_.size() > kCongestion; }
 
 void Connection::await_input() {
   stalled_ = !accepts_input();
@@ -59,15 +61,39 @@ void Connection::read() {
   }
   const std::size_t size = share ? kReadSize : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
-  input.commit(socket_.read_some(asio::buffer(input.prepare(size), size), error));
+  const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
+  input.commit(received);
   owner_.begin_work();
   if (!error) {
     quiet_seconds_ = 0;
-    deliver(input);
+    if (const Status unwrapped = plain_ ? Status() : unwrap(input, received); unwrapped) {
+      deliver(input);
+    } else {
+      owner_.complain(fmt::format("closing the connection from {}: {}", remote_.text(), unwrapped.error().message));
+      close();
+    }
   } else if (error != asio::error::would_block) {
     close();
   }
   if (share) unread_.append(input.view());
+}
+
+// Tells TLS from plain text by the first byte. With TLS, it replaces the end of `input` with what that decrypts to.
+Status Connection::unwrap(Buffer& input, std::size_t received) {
+  if (!stream_) {
+    plain_ = !TlsStream::begins(input.view());
+    if (plain_ && tls_.mode() == TlsMode::kEnforcing) return fail(Fault::kForbidden, "tlsMode=enforcing needs TLS");
+    if (plain_) return {};
+    if (tls_.mode() == TlsMode::kDisabled) return fail(Fault::kForbidden, "it wants TLS, but tlsMode=disabled");
+    stream_ = std::make_unique<TlsStream>(tls_, encrypted_output_);
+  }
+  Buffer& encrypted = owner_.shared_encrypted_input;
+  encrypted.clear();
+  encrypted.append(input.view().substr(input.size() - received));
+  input.truncate(input.size() - received);
+  ESCROW_TRY(stream_->decrypt(encrypted.view(), input));
+  if (!encrypted_output_.empty()) request_flush();
+  return {};
 }
 
 void Connection::deliver(Buffer& input) {
@@ -115,13 +141,18 @@ void Connection::flush() {
 }
 
 void Connection::send() {
-  if (output_.empty()) return;
+  if (stream_) {
+    if (!stream_->encrypt(output_.view())) closing_ = true;
+    output_.clear();
+  }
+  Buffer& pending = stream_ ? encrypted_output_ : output_;
+  if (pending.empty()) return;
   std::error_code error;
-  const std::size_t sent = socket_.write_some(asio::buffer(output_.data(), output_.size()), error);
-  output_.consume(sent);
+  const std::size_t sent = socket_.write_some(asio::buffer(pending.data(), pending.size()), error);
+  pending.consume(sent);
   if (sent != 0 && stalled_) quiet_seconds_ = 0;
   closing_ = closing_ || (error && error != asio::error::would_block);
-  if (closing_ || output_.empty()) return;
+  if (closing_ || pending.empty()) return;
   awaiting_room_ = true;
   socket_.async_wait(Socket::wait_write, [self = shared_from_this()](std::error_code /*seen by the write*/) {
     self->awaiting_room_ = false;
@@ -134,9 +165,11 @@ void Connection::send() {
 void Connection::sweep() {
   if (paused_) return;
   if (++quiet_seconds_ > kIdleSeconds) return close();
+  if (stream_ && !stream_->established() && ++handshake_seconds_ > kHandshakeSeconds) return close();
   if (quiet_seconds_ < 2) return;
   if (unread_.empty()) unread_ = {};
   if (output_.empty()) output_ = {};
+  if (encrypted_output_.empty()) encrypted_output_ = {};
 }
 
 void Connection::abandon() {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "net/link.h"
+#include "net/tls.h"
 
 namespace escrow::net {
 
@@ -20,14 +21,17 @@ class ConnectionOwner {
   virtual void begin_work() = 0;
   virtual void flush_later(std::shared_ptr<Connection> connection) = 0;
   virtual void forget(const std::shared_ptr<Connection>& connection) = 0;
+  // Logs it, unless there has just been another complaint.
+  virtual void complain(const std::string& text) = 0;
 
   Buffer shared_input;  // Most reads land here, so an idle connection holds no buffer.
+  Buffer shared_encrypted_input;
   bool reading = true;
 };
 
 class Connection final : public Link, public std::enable_shared_from_this<Connection> {
  public:
-  Connection(ConnectionOwner& owner, Socket socket);
+  Connection(ConnectionOwner& owner, Socket socket, const Tls& tls);
 
   void start(const SessionFactory& factory);
   // Sends what it can, and finishes closing.
@@ -35,7 +39,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   // Call once a second. It gives back the memory of a quiet connection, and closes a dead one.
   void sweep();
   void abandon();
-  [[nodiscard]] bool all_sent() const { return output_.empty(); }
+  [[nodiscard]] bool all_sent() const { return output_.empty() && encrypted_output_.empty(); }
 
   Buffer& output() override;
   [[nodiscard]] bool congested() const override;
@@ -50,6 +54,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   }
   void await_input();
   void read();
+  Status unwrap(Buffer& input, std::size_t received);
   void deliver(Buffer& input);
   void resume();
   void send();
@@ -61,6 +66,11 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   Endpoint remote_;
   Buffer unread_;
   Buffer output_;
+  const Tls& tls_;
+  Buffer encrypted_output_;
+  std::unique_ptr<TlsStream> stream_;
+  bool plain_ = false;  // The first byte has come, and began no handshake.
+  int handshake_seconds_ = 0;
   std::unique_ptr<Session> session_;
   int quiet_seconds_ = 0;
   bool awaiting_input_ = false;

@@ -32,8 +32,9 @@ class EventLoop::Impl final : public ConnectionOwner {
     });
   }
 
-  Status listen(const Endpoint& address, SessionFactory factory) {
-    Listener& listener = listeners_.emplace_back(Listener{Acceptor(io_), asio::steady_timer(io_), std::move(factory)});
+  Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory) {
+    Listener& listener =
+        listeners_.emplace_back(Listener{Acceptor(io_), asio::steady_timer(io_), tls, std::move(factory)});
     try {
       const asio::ip::tcp::endpoint local(asio::ip::make_address(address.host()), address.port);
       listener.acceptor.open(local.protocol());
@@ -79,11 +80,15 @@ class EventLoop::Impl final : public ConnectionOwner {
   }
   void flush_later(std::shared_ptr<Connection> connection) override { to_flush_.push_back(std::move(connection)); }
   void forget(const std::shared_ptr<Connection>& connection) override { connections_.erase(connection); }
+  void complain(const std::string& text) override {
+    if (!std::exchange(complained_, true)) say::error("{}", text);
+  }
 
  private:
   struct Listener {
     Acceptor acceptor;
     asio::steady_timer pause;
+    Tls tls;
     SessionFactory factory;
   };
 
@@ -97,16 +102,13 @@ class EventLoop::Impl final : public ConnectionOwner {
       }
       if (connections_.size() < max_connections_) {
         begin_work();
-        (*connections_.insert(std::make_shared<Connection>(*this, std::move(socket))).first)->start(listener.factory);
+        (*connections_.insert(std::make_shared<Connection>(*this, std::move(socket), listener.tls)).first)
+            ->start(listener.factory);
       } else {
         complain(fmt::format("refusing connections: the limit of {} is reached; raise `ulimit -n`", max_connections_));
       }
       accept(listener);
     });
-  }
-
-  void complain(const std::string& text) {
-    if (!std::exchange(complained_, true)) say::error("{}", text);
   }
 
   // Posted, so that it runs after every handler that is already ready.
@@ -164,8 +166,8 @@ EventLoop::EventLoop(const Clock& clock, std::size_t max_connections)
 EventLoop::~EventLoop() = default;
 
 void EventLoop::post(Task task) { impl_->post(std::move(task)); }
-Status EventLoop::listen(const Endpoint& address, SessionFactory factory) {
-  return impl_->listen(address, std::move(factory));
+Status EventLoop::listen(const Endpoint& address, const Tls& tls, SessionFactory factory) {
+  return impl_->listen(address, tls, std::move(factory));
 }
 void EventLoop::run(Hooks hooks) { impl_->run(std::move(hooks)); }
 void EventLoop::stop_reading() { impl_->stop_reading(); }

@@ -7,6 +7,7 @@
 #include "base/executor.h"
 #include "base/result.h"
 #include "net/link.h"
+#include "net/tls.h"
 
 namespace escrow::net {
 
@@ -24,7 +25,7 @@ class EventLoop final : public Executor {
   ~EventLoop() override;
 
   void post(Task task) override;
-  Status listen(const Endpoint& address, SessionFactory factory);
+  Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory);
 
   // Until `stop`. An exception from a hook, task or session passes through.
   void run(Hooks hooks);

@@ -1,6 +1,7 @@
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL 3 REQUIRED)
 
-escrow_module(UNITY USES broker net wire PRIVATE absl::strings nlohmann_json::nlohmann_json)
+escrow_module(UNITY USES broker net wire PRIVATE absl::strings nlohmann_json::nlohmann_json OpenSSL::Crypto)
 
 # The JSON library is slow to compile, and this file seldom changes.
 set_source_files_properties(json.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

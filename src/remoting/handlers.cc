@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/logging.h"
+#include "remoting/guard.h"
 
 namespace escrow::remoting {
 namespace {
@@ -83,6 +84,7 @@ Status unsupported(Request& request) {
 }  // namespace
 
 void dispatch(Request& request) {
+  if (request.broker.context.access.enabled() && !guard(request)) return;
   const auto* route = std::ranges::find(kRoutes, request.frame.request(), &Route::code);
   const Status handled = route == kRoutes.end() ? unsupported(request) : route->handler(request);
   if (!handled) request.reply.refuse(handled.error());

@@ -1,3 +1,4 @@
+#include "broker/names.h"
 #include "remoting/handlers.h"
 #include "remoting/message_writer.h"
 
@@ -32,8 +33,11 @@ void forward(const Responder& reply, wire::RequestCode code, ConnectionId to, co
 Status view_message(Request& request) {
   const MessageId id = request.message_id("offset");
   ESCROW_TRY(request.valid());
-  request.broker.lookup.by_id(id, [reply = request.reply](const Result<broker::Message>& message) {
+  request.broker.lookup.by_id(id, [reply = request.reply, caller = request.caller](const auto& message) {
     if (!message) return reply.refuse(message.error());
+    const bool parked = message->delivery.cause == broker::Cause::kParked;
+    const Status allowed = caller.may_read(parked ? broker::names::kParkedTopic : message->topic);
+    if (!allowed) return reply.refuse(allowed.error());
     reply.send(When::kNow, ResultCode::kSuccess, {}, [&](wire::FrameWriter& frame, Session& session) {
       MessageWriter(reply.service(), session.store_host()).append(frame.body(), *message);
     });

@@ -29,6 +29,14 @@ broker::Member decode_member(const json::Value& data) {
   return member;
 }
 
+// A member that may not read one of its topics would still be given queues of it, which nobody would then read.
+Status check_member(const broker::Caller& caller, const json::Value& data) {
+  for (const json::Value& subscription : data["subscriptionDataSet"].elements()) {
+    ESCROW_TRY(caller.may_read(subscription["topic"].text()));
+  }
+  return caller.may_join(data["groupName"].text());
+}
+
 }  // namespace
 
 Status heartbeat(Request& request) {
@@ -53,6 +61,10 @@ Status heartbeat(Request& request) {
   std::set<std::string> groups;
   for (const json::Value& consumer : (*body)["consumerDataSet"].elements()) {
     groups.insert(consumer["groupName"].text());
+    if (const Status allowed = check_member(request.caller, consumer); !allowed) {
+      report(allowed);
+      continue;
+    }
     report(broker.members.join(connection, consumer["groupName"].text(), decode_member(consumer)));
   }
   broker.members.leave_all_but(connection, groups);

@@ -159,7 +159,8 @@ Status end_transaction(Request& request) {
       .txn = TxnId(static_cast<std::uint64_t>(request.number("tranStateTableOffset"))),
       .half = request.message_id("commitLogOffset"),
       .credentials = broker::Credentials::of(request.text("producerGroup"), fields.text("msgId")),
-      .source = fields.is_true("fromTransactionCheck") ? broker::Source::kCheck : broker::Source::kSender};
+      .source = fields.is_true("fromTransactionCheck") ? broker::Source::kCheck : broker::Source::kSender,
+      .caller = request.caller};
   ESCROW_TRY(request.valid());
   if (answer == sys_flag::kTransactionCommit) {
     verdict.answer = broker::Answer::kCommit;

@@ -89,6 +89,7 @@ class Request {
   Session& session;
   const wire::Frame& frame;
   const Responder reply;
+  broker::Caller caller;
 
  private:
   void reject(std::string_view name, std::string_view value);

@@ -1,5 +1,6 @@
 #include "remoting/service.h"
 
+#include "base/logging.h"
 #include "remoting/session.h"
 
 namespace escrow::remoting {
@@ -15,6 +16,13 @@ std::unique_ptr<net::Session> Service::open(net::Link& link) { return std::make_
 Session* Service::session(ConnectionId id) const {
   const auto found = sessions_.find(id);
   return found == sessions_.end() ? nullptr : found->second;
+}
+
+void Service::set_accounts(std::shared_ptr<const broker::Accounts> accounts) {
+  for (const ConnectionId id : broker_.context.access.replace(std::move(accounts))) {
+    say::info("closing the connection of {}, whose account has lost a right", broker_.clients.at(id).name());
+    session(id)->link().close();
+  }
 }
 
 bool Service::first_mention(const std::string& subject) {

@@ -7,6 +7,7 @@
 
 #include "broker/broker.h"
 #include "net/link.h"
+#include "remoting/repeats.h"
 #include "wire/frame.h"
 
 namespace escrow::remoting {
@@ -29,6 +30,8 @@ class Service {
   void turn();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
   void detach() { detached_ = true; }
+  // Puts these accounts in force, and closes the connections that lose a right by it.
+  void set_accounts(std::shared_ptr<const broker::Accounts> accounts);
 
   [[nodiscard]] broker::Broker& broker() const { return broker_; }
   [[nodiscard]] const Address& address() const { return address_; }
@@ -44,6 +47,7 @@ class Service {
     Buffer text;
     std::vector<broker::Send::Part> parts;
   } scratch;
+  Repeats refusals;
 
  private:
   friend class Session;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/ids.h"
 #include "support/sim_node.h"
 
 // Clients that send what the official ones send, one visible step at a time.

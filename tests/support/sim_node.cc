@@ -59,7 +59,9 @@ std::int32_t SimConnection::post(wire::RequestCode code, const Fields& fields, s
   ++style.opaque;
   Buffer bytes;
   wire::FrameWriter frame(bytes, style);
-  for (const auto& [name, value] : fields) frame.field(name, value);
+  Fields sent = fields;
+  if (before_post) before_post(sent, body);
+  for (const auto& [name, value] : sent) frame.field(name, value);
   frame.finish(body);
   post_bytes(bytes.view());
   return style.opaque;
@@ -192,6 +194,7 @@ void SimNode::lose_power_and_restart() {
 }
 
 broker::Broker& SimNode::broker() const { return *process_->broker; }
+remoting::Service& SimNode::remoting() const { return *process_->remoting; }
 
 std::size_t SimNode::log_lines_with(std::string_view text) const {
   const auto has_text = [&](const std::string& line) { return line.find(text) != std::string::npos; };

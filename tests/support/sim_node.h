@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
@@ -14,6 +15,9 @@
 
 namespace escrow::broker {
 struct Broker;
+}
+namespace escrow::remoting {
+class Service;
 }
 
 namespace escrow::testing {
@@ -51,6 +55,7 @@ class SimConnection {
   std::deque<Received> requests;  // From the broker, oldest first.
   wire::Header style;             // The language, version and encoding of what is posted.
   bool reading = true;            // A client that stops reading makes its link congested.
+  std::function<void(Fields&, std::string_view body)> before_post;  // To sign requests.
 
  private:
   friend class SimNode;
@@ -88,6 +93,7 @@ class SimNode {
   void lose_power_and_restart();
 
   [[nodiscard]] broker::Broker& broker() const;
+  [[nodiscard]] remoting::Service& remoting() const;
   // How many lines that were logged contain `text`.
   [[nodiscard]] std::size_t log_lines_with(std::string_view text) const;
 

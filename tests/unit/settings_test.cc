@@ -4,7 +4,9 @@
 
 #include <sstream>
 
+#include "app/describe_config.h"
 #include "app/properties_file.h"
+#include "app/security.h"
 #include "app/settings_table.h"
 #include "support/results.h"
 #include "support/temp_folder.h"
@@ -16,6 +18,7 @@ using namespace std::chrono_literals;
 using app::Property;
 using app::Settings;
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 Result<Settings> from_flags(const std::vector<std::string>& overrides) { return app::load_settings({}, overrides, {}); }
 
@@ -72,6 +75,7 @@ TEST(Settings, EachKeySetsItsMember) {
                           .advertised_host = "mq.internal",
                           .namesrv_port = 1,
                           .listen_port = 65535,
+                          .http_port = 0,
                           .broker_name = "b",
                           .cluster_name = "c",
                           .sync_flush = false,
@@ -89,7 +93,12 @@ TEST(Settings, EachKeySetsItsMember) {
                           .retention = 30min,
                           .hard_retention = 3600ms,
                           .segment_size = kMiB,
-                          .disk_quota = 16 * kMiB};
+                          .disk_quota = 16 * kMiB,
+                          .acl_enabled = true,
+                          .acl_file = "accounts.yml",
+                          .tls_mode = net::TlsMode::kEnforcing,
+                          .tls_certificate_file = "mq.pem",
+                          .tls_key_file = "mq.key"};
   EXPECT_EQ(must(from_file(R"(
       storePathRootDir=/srv/消息
       bindAddress=::
@@ -97,6 +106,7 @@ TEST(Settings, EachKeySetsItsMember) {
       brokerIP1=mq.internal
       namesrvPort=1
       listenPort=65535
+      httpPort=0
       brokerName=b
       brokerClusterName=c
       flushDiskType=ASYNC_FLUSH
@@ -114,6 +124,11 @@ TEST(Settings, EachKeySetsItsMember) {
       fileReservedTime=0.5
       hardRetentionTime=0.001
       mappedFileSizeCommitLog=1048576
+      aclEnable=true
+      aclFile=accounts.yml
+      tlsMode=Enforcing
+      tlsCertFile=mq.pem
+      tls.server.keyPath=mq.key
       diskQuota=16MiB)")),
             expected);
 }
@@ -176,8 +191,8 @@ TEST(Settings, AKeyHiddenByAFullWidthCharacterIsNotIgnored) {
 
 TEST(Settings, AFeatureWhoseAbsenceWouldWeakenSafetyStopsTheStart) {
   for (const char* line :
-       {"aclEnable=true", "authenticationEnabled=TRUE", "authorizationEnabled=true", "brokerRole=SYNC_MASTER",
-        "brokerRole=SLAVE", "enableDLegerCommitLog=true", "enableControllerMode=true"}) {
+       {"tls.server.need.client.auth=require", "authenticationEnabled=TRUE", "authorizationEnabled=true",
+        "brokerRole=SYNC_MASTER", "brokerRole=SLAVE", "enableDLegerCommitLog=true", "enableControllerMode=true"}) {
     EXPECT_THAT(from_file(line), Fails(Fault::kInvalid, "because Escrow"));
   }
 }
@@ -185,9 +200,37 @@ TEST(Settings, AFeatureWhoseAbsenceWouldWeakenSafetyStopsTheStart) {
 TEST(Settings, ValuesMustAgreeWithEachOther) {
   EXPECT_THAT(from_flags({"bindAddress=0.0.0.0"}), Fails(Fault::kInvalid, "allowAnonymous=true"));
   EXPECT_THAT(from_flags({"bindAddress=::1"}), Succeeds());
+  EXPECT_THAT(from_flags({"bindAddress=0.0.0.0", "aclEnable=true"}), Succeeds());
+  EXPECT_THAT(from_flags({"aclFile=accounts.yml"}), Fails(Fault::kInvalid, "set aclEnable=true"));
+  EXPECT_THAT(from_flags({"tlsKeyFile=mq.key"}), Fails(Fault::kInvalid, "set together"));
+  EXPECT_THAT(from_flags({"httpPort=10909"}), Fails(Fault::kInvalid, "must differ"));
   EXPECT_THAT(from_flags({"namesrvPort=10911"}), Fails(Fault::kInvalid, "must differ"));
   EXPECT_THAT(from_flags({"namesrvPort=10909"}), Fails(Fault::kInvalid, "must differ"));
   EXPECT_THAT(from_flags({"diskQuota=1023MiB"}), Fails(Fault::kInvalid, "at least 1073741824"));
+}
+
+TEST(Settings, TheAccountsLieBesideTheFileAndMustExist) {
+  EXPECT_EQ(must(from_flags({"aclEnable=true"})).acl_file, "conf/plain_acl.yml");
+  const TempFolder temp;
+  temp.write("broker.conf", "aclEnable=true");
+  const Settings settings = must(app::load_settings(temp.path_of("broker.conf"), {}, {}));
+  EXPECT_EQ(settings.acl_file, temp.path_of("plain_acl.yml"));
+  EXPECT_EQ(
+      app::Security::read(settings).error().message,
+      "aclEnable=true needs the accounts in aclFile: cannot read " + settings.acl_file + ": No such file or directory");
+}
+
+TEST(Settings, AreDescribedWithTheirDefaultsAndChecked) {
+  const TempFolder temp;
+  const Settings settings = must(from_file("listenPort=7000\ndeleteWhen=04", {}, temp.path_of("data")));
+  ::testing::internal::CaptureStdout();
+  EXPECT_THAT(app::describe_config(settings), Succeeds());
+  EXPECT_THAT(app::describe_config({.acl_enabled = true, .acl_file = temp.path_of("gone")}),
+              Fails(Fault::kInvalid, "gone"));
+  const std::string printed = ::testing::internal::GetCapturedStdout();
+  EXPECT_THAT(printed, HasSubstr("listenPort = 7000  [default: 10911]\n    The broker's port."));
+  EXPECT_THAT(printed, HasSubstr("mean nothing to Escrow: deleteWhen"));
+  EXPECT_FALSE(std::filesystem::exists(settings.data_dir));
 }
 
 TEST(Settings, TheDocsHoldTheTable) {

@@ -1,0 +1,31 @@
+#include "app/describe_config.h"
+
+#include <cstdio>
+
+#include "app/security.h"
+#include "app/settings_table.h"
+
+namespace escrow::app {
+
+Status describe_config(const Settings& settings) {
+  const Settings defaults;
+  const auto or_unset = [](const std::string& value) { return value.empty() ? "(unset)" : value; };
+  for (const Setting& setting : settings_table()) {
+    const std::string value = setting.value.show(settings);
+    const std::string usual = setting.value.show(defaults);
+    std::string meaning(setting.meaning);
+    std::erase(meaning, '`');
+    fmt::print("{} = {}  [{}]\n    {}\n", setting.key, or_unset(value),
+               value == usual ? "default" : "default: " + or_unset(usual), meaning);
+  }
+  if (!settings.ignored_keys.empty()) fmt::print("\n{}\n", ignored_keys_notice(settings));
+  std::fflush(stdout);
+
+  const auto security = Security::read(settings);
+  ESCROW_TRY(security);
+  fmt::print("\nAccess  {}\nTLS     {}\nThe settings are valid.\n", describe_access(settings, *security),
+             describe_tls(settings, *security));
+  return {};
+}
+
+}  // namespace escrow::app

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "remoting/request.h"
+
+namespace escrow::remoting {
+
+// While there are accounts, every request passes here before its handler. Checks the signature and the rights that
+// the request's own fields call for, and sets `request.caller` for those that depend on a stored message. If it returns
+// false, it has refused the request.
+bool guard(Request& request);
+
+}  // namespace escrow::remoting

@@ -15,11 +15,13 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 
 add_subdirectory(web)
-foreach(folder base wire log store broker net remoting http bench app)
+foreach(folder base wire log store broker net remoting http bench app cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+
+include(cmake/packaging.cmake)
 
 if(ESCROW_TESTS)
   enable_testing()

@@ -119,7 +119,7 @@ Json list_in_scope(const Call& call, const Scope& scope) {
                  page.next ? std::optional(std::to_string(page.next.value)) : std::nullopt);
 }
 
-std::string packed_properties(const Call& call) {
+std::string packed_properties(const Call& call, Millis max_delay) {
   std::string packed;
   const auto add = [&](const std::string& field, std::string_view name, std::string_view value) {
     if (name.empty() || name.find_first_of("\x01\x02") != std::string_view::npos ||
@@ -137,7 +137,7 @@ std::string packed_properties(const Call& call) {
   }
   add("tag", properties::kTag, call.text("tag").value_or(""));
   add("keys", properties::kKeys, absl::StrJoin(call.texts("keys"), " "));
-  if (const auto delay = call.number("delayMs", 0, std::numeric_limits<std::int64_t>::max())) {
+  if (const auto delay = call.number("delayMs", 0, max_delay.count())) {
     add("delayMs", "ESCROW_DELAY_MS", std::to_string(*delay));
   }
   return packed;
@@ -212,7 +212,8 @@ Json send_message(const Call& call) {
   call.expect_fields({"topic", "body", "bodyBase64", "tag", "keys", "properties", "queue", "delayMs"});
   const std::string topic = call.required_text("topic");
   or_throw(names::check_topic(topic), "topic");
-  const std::string packed = packed_properties(call);
+  const broker::Config config = call.core.call([](const broker::Broker& broker) { return broker.context.config; });
+  const std::string packed = packed_properties(call, config.max_delay);
   const std::string body = body_to_send(call);
   const broker::Send::Part part{.properties = packed, .body = body};
   broker::Send send{.topic = topic,
@@ -234,7 +235,10 @@ Json send_message(const Call& call) {
       done();
     });
   });
-  if (!stored) throw Problem(stored.error(), stored.error().fault == Fault::kInvalid ? "queue" : "");
+  if (!stored && stored.error().fault == Fault::kBadMessage) {
+    throw Problem(stored.error(), body.size() > config.max_body_size ? "body" : "properties");
+  }
+  if (!stored) throw Problem(stored.error(), stored.error().fault == Fault::kInvalid ? "queue" : "topic");
   call.core.settle();
   call.audit(fmt::format("send message {} to topic {}", (*stored)["id"].get<std::string>(), topic));
   return *stored;

@@ -1,0 +1,77 @@
+"""The real binary, on loopback ports that were free a moment ago."""
+
+import os
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("ESCROW_BIN", ROOT / "build/release/escrow")).resolve()
+PATIENCE = 20
+
+# A transaction is parked, and a retry is due, within a fraction of a second.
+QUICK = {
+    "transactionTimeOut": 50,
+    "transactionCheckInterval": 100,
+    "transactionCheckMax": 2,
+    "parkedCheckInterval": 0,
+    "messageDelayLevel": "50ms 1h",
+    "mappedFileSizeCommitLog": "1MiB",
+}
+
+
+def eventually(probe):
+    """The first true value of `probe()`."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := probe()):
+        assert time.monotonic() < deadline, f"still {value!r} after {PATIENCE} s"
+        time.sleep(0.02)
+    return value
+
+
+def free_ports(count):
+    """The first of `count` free ports in a row."""
+    while True:
+        with ExitStack() as held, suppress(OSError, OverflowError):
+            first = held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+            for port in range(first + 1, first + count):
+                held.enter_context(socket.create_server(("127.0.0.1", port)))
+            return first
+
+
+class Broker:
+    def __init__(self, folder, **settings):
+        first = free_ports(4)
+        self.name_server_port, self.port, self.http_port = first + 1, first + 2, first + 3
+        self.url = f"http://127.0.0.1:{self.http_port}"
+        self.data = folder / "data"
+        self._output = folder / "stdout"
+        self._log = folder / "stderr"
+        ports = {"namesrvPort": self.name_server_port, "listenPort": self.port, "httpPort": self.http_port}
+        self._settings = QUICK | ports | settings
+        self.start()
+
+    def start(self):
+        settings = [word for key, value in self._settings.items() for word in ("--set", f"{key}={value}")]
+        with self._output.open("w") as output, self._log.open("a") as log:
+            command = [BINARY, "serve", "--data-dir", self.data, *settings]
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=log)
+        try:
+            eventually(lambda: self._output.read_text().endswith("Ready\n") or self.process.poll() is not None)
+            assert self.process.poll() is None, self.log()
+        except AssertionError:
+            self.kill()
+            raise
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(PATIENCE) == 0, self.log()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def log(self):
+        return self._log.read_text(errors="replace")

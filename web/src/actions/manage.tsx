@@ -1,10 +1,10 @@
 // Creating, changing and deleting topics and groups.
 
 import type { ComponentChildren, JSX } from "preact";
-import { ApiError, change, list } from "../api/client";
+import { ApiError, change, LARGEST_PAGE, list } from "../api/client";
 import { path } from "../api/path";
 import type { Group, Topic } from "../api/types";
-import { itemLink, listLink } from "../state/route";
+import { itemLink, leaveFor, listLink } from "../state/route";
 import { useMayAct } from "../state/status";
 import { t } from "../text";
 import { Dialog, openDialog } from "../ui/dialog";
@@ -16,7 +16,7 @@ type Collection = "topics" | "groups";
 
 /** The API's PUT also changes what exists, so creating under a taken name would overwrite its settings. */
 async function refuseIfTaken(collection: Collection, name: string): Promise<void> {
-  const { items } = await list<{ name: string }>(collection, { q: name }, 1000);
+  const { items } = await list<{ name: string }>(collection, { q: name }, LARGEST_PAGE);
   if (items.some((item) => item.name === name)) throw new ApiError(400, t.common.nameTaken, "name");
 }
 
@@ -98,11 +98,7 @@ function DeleteDialog({ collection, name }: { collection: Collection; name: stri
     if (textOf(form, "name").trim() !== name) throw new ApiError(400, t.common.nameDiffers, "name");
     await change("DELETE", path([collection, name]));
     toast({ tone: "good", title: t.common.deleted(name) });
-    // Leave first, or the refresh that follows would ask for what is gone.
-    await new Promise((arrived) => {
-      addEventListener("hashchange", () => setTimeout(arrived), { once: true });
-      location.replace(listLink(collection));
-    });
+    await leaveFor(listLink(collection));
   };
   return (
     <Dialog title={t.common.deleteTitle(name)} submit={{ label: t.common.delete, danger: true, run }}>

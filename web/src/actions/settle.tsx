@@ -28,7 +28,7 @@ function report(outcomes: Outcome[], done: (n: number) => string): void {
 
 interface Targets {
   ids: string[];
-  onDone?: () => void;
+  onDone?: () => void | Promise<void>;
 }
 
 interface SettleProps extends Targets {
@@ -50,7 +50,7 @@ function Settle({ collection, action, ids, label, look, done, question, onDone }
       outcomes.push(...(await change<{ results: Outcome[] }>("POST", `${collection}/actions`, body)).results);
     }
     report(outcomes, done);
-    onDone?.();
+    await onDone?.();
   };
   if (!question)
     return (
@@ -130,14 +130,5 @@ export function DeadLetterButton({ action, ...targets }: Targets & { action: Dea
       look={action === "delete" ? "destructive" : "primary"}
       question={action === "delete" || targets.ids.length > 1 ? question : undefined}
     />
-  );
-}
-
-export function DeadLetterButtons(targets: Targets): JSX.Element {
-  return (
-    <>
-      <DeadLetterButton action="delete" {...targets} />
-      <DeadLetterButton action="replay" {...targets} />
-    </>
   );
 }

@@ -1,6 +1,7 @@
 import { path, type Query } from "./path";
 import type { Page } from "./types";
 
+export const LARGEST_PAGE = 1000;
 const TIMEOUT_MS = 15_000;
 const MAX_REQUESTS_TO_FILL_A_PAGE = 10;
 

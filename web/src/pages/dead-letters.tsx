@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { DeadLetterButtons } from "../actions/settle";
+import { DeadLetterButton } from "../actions/settle";
 import { apiUrl } from "../api/client";
 import { path } from "../api/path";
 import { deadLetterRows } from "../parts/rows";
@@ -37,7 +37,15 @@ export function DeadLettersPage(): JSX.Element {
           filters={{ group, q }}
           rows={deadLetterRows()}
           empty={<Empty icon="dead-letters" title={t.deadLetters.empty} detail={t.deadLetters.emptyAdvice} />}
-          bulk={{ allows: () => true, buttons: (ids, onDone) => <DeadLetterButtons ids={ids} onDone={onDone} /> }}
+          bulk={{
+            allows: () => true,
+            buttons: (ids, onDone) => (
+              <>
+                <DeadLetterButton action="delete" ids={ids} onDone={onDone} />
+                <DeadLetterButton action="replay" ids={ids} onDone={onDone} />
+              </>
+            ),
+          }}
         />
       </div>
     </Page>

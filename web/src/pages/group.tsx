@@ -55,6 +55,29 @@ function SubscriptionCard({ group, subscription }: { group: string; subscription
   );
 }
 
+/** Clients subscribe to their group's retry topic by themselves, so it comes last, and only once it has been used. */
+function Subscriptions({ group, subscriptions }: { group: string; subscriptions: Subscription[] }): JSX.Element {
+  const retries = subscriptions.find(({ topic }) => topic === `%RETRY%${group}`);
+  const chosen = subscriptions.filter((subscription) => subscription !== retries);
+  return (
+    <>
+      {chosen.map((subscription) => (
+        <SubscriptionCard key={subscription.topic} group={group} subscription={subscription} />
+      ))}
+      {chosen.length === 0 && (
+        <Card title={t.groups.subscriptions}>
+          <p class="note">{t.groups.noSubscriptions}</p>
+        </Card>
+      )}
+      {retries?.queues.some(({ end }) => end > 0) && (
+        <Card title={t.groups.retries}>
+          <Table rows={progressRows()} items={retries.queues} />
+        </Card>
+      )}
+    </>
+  );
+}
+
 export function GroupPage({ name }: { name: string }): JSX.Element {
   const polled = useResource<GroupDetail>(path(["groups", name]), RELAXED_MS);
   const mayAct = useMayAct();
@@ -81,14 +104,7 @@ export function GroupPage({ name }: { name: string }): JSX.Element {
             <Stat label={t.fields.members} value={count(group.members)} />
             <Stat label={t.fields.maxRetries} value={count(group.maxRetries)} />
           </div>
-          {subscriptions.map((subscription) => (
-            <SubscriptionCard key={subscription.topic} group={name} subscription={subscription} />
-          ))}
-          {subscriptions.length === 0 && (
-            <Card title={t.groups.subscriptions}>
-              <p class="note">{t.groups.noSubscriptions}</p>
-            </Card>
-          )}
+          <Subscriptions group={name} subscriptions={subscriptions} />
           <Card title={t.fields.members}>
             {members.length > 0 ? (
               <Table rows={clientRows()} items={members} />

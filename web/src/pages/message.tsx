@@ -1,12 +1,12 @@
 import type { JSX } from "preact";
-import { DeadLetterButtons } from "../actions/settle";
+import { DeadLetterButton } from "../actions/settle";
 import { path } from "../api/path";
-import type { MessageStory } from "../api/types";
+import type { Message, MessageStory } from "../api/types";
 import { MessageBadge } from "../parts/badges";
 import { BodyCard, contentFacts, nameOf, PropertiesCard } from "../parts/content";
 import { FatesCard } from "../parts/fates";
 import { LIVE_MS, useResource } from "../state/polling";
-import { route } from "../state/route";
+import { leaveFor, listLink, route } from "../state/route";
 import { useMayAct } from "../state/status";
 import { t } from "../text";
 import { count } from "../text/numbers";
@@ -30,15 +30,17 @@ function facts({ message, transactionId }: MessageStory): Fact[] {
   ];
 }
 
-function DeadLetterNotice({ story: { message, delivery } }: { story: MessageStory }): JSX.Element {
-  const mayAct = useMayAct();
-  // A deleted group has no fate, but its dead letters stay.
-  const fate = delivery.groups.find(({ group }) => group === message.group);
-  if (fate && (fate.state !== "dead" || fate.deadLetterId !== message.id))
-    return <Callout tone="neutral" title={t.deadLetters.settled} />;
+function DeadLetterNotice({ message: { id, group, content } }: { message: Message }): JSX.Element {
+  // Either action ends this page. After a replay, the story of the first delivery shows what comes of it.
+  const showStory = (): Promise<void> => leaveFor(listLink("search", { q: content.messageId }));
   return (
-    <Callout tone="bad" title={t.deadLetters.headline(message.group ?? "")} detail={t.deadLetters.advice}>
-      {mayAct && <DeadLetterButtons ids={[message.id]} />}
+    <Callout tone="bad" title={t.deadLetters.headline(group ?? "")} detail={t.deadLetters.advice}>
+      {useMayAct() && (
+        <>
+          <DeadLetterButton action="delete" ids={[id]} onDone={() => leaveFor(listLink("dead-letters"))} />
+          <DeadLetterButton action="replay" ids={[id]} onDone={showStory} />
+        </>
+      )}
     </Callout>
   );
 }
@@ -48,10 +50,15 @@ export function MessagePage({ name }: { name: string }): JSX.Element {
   const polled = useResource<MessageStory>(path(["messages", name]), LIVE_MS);
   const parent = route.value.section === "dead-letters" ? "dead-letters" : "messages";
   return (
-    <LoadedPage from={polled} parent={parent} name={name}>
+    <LoadedPage
+      from={polled}
+      parent={parent}
+      name={name}
+      gone={parent === "dead-letters" ? t.deadLetters.gone : undefined}
+    >
       {(story) => (
         <Page title={nameOf(story.message)} parent={parent} badges={<MessageBadge message={story.message} />}>
-          {story.message.deadReason && <DeadLetterNotice story={story} />}
+          {story.message.deadReason && <DeadLetterNotice message={story.message} />}
           <div class="columns">
             <div class="stack">
               <FatesCard delivery={story.delivery} />

@@ -63,8 +63,8 @@ export function Findings(): JSX.Element {
               )
             }
           >
-            {shown.map((finding) => (
-              <FindingRow key={`${finding.kind} ${finding.subject}`} finding={finding} />
+            {shown.map((finding, index) => (
+              <FindingRow key={index} finding={finding} />
             ))}
           </Card>
         );

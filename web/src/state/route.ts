@@ -42,3 +42,11 @@ export function itemLink(section: Section, item: string): string {
 export function refinedLink(changes: Query): string {
   return `#/${path([route.value.section], { ...route.value.query, cursor: null, ...changes })}`;
 }
+
+/** Leaves the page of something that is gone. Resolves once that page no longer polls, so a refresh may follow. */
+export function leaveFor(link: string): Promise<void> {
+  return new Promise((resolve) => {
+    addEventListener("hashchange", () => setTimeout(resolve), { once: true });
+    location.replace(link);
+  });
+}

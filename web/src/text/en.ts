@@ -260,7 +260,7 @@ export const en = {
   timeline: {
     title: "Timeline",
     stored: "Half message stored",
-    asked: "Producer asked for a verdict",
+    asked: "Asked a producer",
     answer: {
       sender: (answer: string) => `Sender answered ${answer}`,
       check: (answer: string) => `Check answered ${answer}`,
@@ -326,7 +326,7 @@ export const en = {
     },
     headline: (group: string) => `${group} could not consume this message`,
     advice: "Fix the consumer, then replay it. Only this group will receive it.",
-    settled: "This dead letter has been replayed or deleted",
+    gone: "There is no such dead letter. It may have been replayed or deleted.",
     actions: { replay: "Replay", delete: "Delete" },
     export: (format: string) => `Export ${format}`,
     confirm: {
@@ -371,6 +371,7 @@ export const en = {
     noSubscriptions: "It has not subscribed to a topic yet.",
     subscriptions: "Subscriptions",
     broadcast: "Broadcast",
+    retries: "Retries",
     reset: "Reset offsets",
     resetTitle: (topic: string) => `Reset offsets in ${topic}`,
     resetConsequence:

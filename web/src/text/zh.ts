@@ -3,8 +3,8 @@ import type { Words } from "./en";
 import { count } from "./numbers";
 
 const findings: Record<Finding["kind"], (group: string, n: string) => [message: string, advice: string]> = {
-  parkedTransactions: (group, n) => [
-    `${group && `生产者组 ${group} `}有 ${n} 个事务已挂起：回查次数用尽，仍无结论。`,
+  parkedTransactions: (_, n) => [
+    `有 ${n} 个事务已挂起：回查次数用尽，仍无结论。`,
     "请对照发送方的数据库，提交或回滚；若生产者已恢复，也可以重新回查。",
   ],
   noProducer: (group, n) => [
@@ -24,10 +24,7 @@ const findings: Record<Finding["kind"], (group: string, n: string) => [message: 
     "请启动它的消费者或重置位点；若该组已废弃，请将其删除。",
   ],
   diskFull: () => ["磁盘已满，新消息正被拒绝。", "请扩容磁盘、消费堆积的消息，或删除废弃的消费者组。"],
-  deadLetters: (group, n) => [
-    `${group && `消费者组 ${group} `}有 ${n} 条死信。`,
-    "请先修复消费者，再重新投递；不再需要的可以删除。",
-  ],
+  deadLetters: (group, n) => [`消费者组 ${group} 有 ${n} 条死信。`, "请先修复消费者，再重新投递；不再需要的可以删除。"],
   conflicts: (_, n) => [`有 ${n} 个事务收到了相互矛盾的结论。`, "请对照发送方的数据库，核实它们的最终状态。"],
 };
 
@@ -331,7 +328,7 @@ export const zh: Words = {
     reasons: { retriesExhausted: "重试次数用尽", rejected: "被消费者拒绝", passedOver: "订阅关系不一致" },
     headline: (group) => `${group} 未能消费这条消息`,
     advice: "请先修复消费者，再重新投递。只有这个组会收到。",
-    settled: "这条死信已被重新投递或删除",
+    gone: "没有这条死信，它可能已被重新投递或删除。",
     actions: { replay: "重新投递", delete: "删除" },
     export: (format) => `导出 ${format}`,
     confirm: { replay: (n) => `重新投递 ${count(n)} 条死信？`, delete: (n) => `删除 ${count(n)} 条死信？` },
@@ -369,6 +366,7 @@ export const zh: Words = {
     noSubscriptions: "尚未订阅任何主题。",
     subscriptions: "订阅关系",
     broadcast: "广播",
+    retries: "重试队列",
     reset: "重置位点",
     resetTitle: (topic) => `重置 ${topic} 的消费位点`,
     resetConsequence: "回退位点会重复投递消息，前移位点会跳过尚未消费的消息。对在线的消费者立即生效。",

@@ -8,6 +8,8 @@ import { Empty } from "./notices";
 
 interface LoadedProps<T> {
   from: Polled<T>;
+  /** What to say when the broker does not know it. */
+  gone?: string;
   children: (data: T) => ComponentChildren;
 }
 
@@ -16,10 +18,11 @@ function usable<T>({ data, error }: Polled<T>): T | undefined {
   return error && error.status >= 400 && error.status < 500 ? undefined : data;
 }
 
-export function Loaded<T>({ from, children }: LoadedProps<T>): JSX.Element {
+export function Loaded<T>({ from, gone, children }: LoadedProps<T>): JSX.Element {
   const data = usable(from);
   if (data !== undefined) return <>{children(data)}</>;
   if (!from.error) return <div class="loading">{t.common.loading}</div>;
+  if (gone && from.error.status === 404) return <Empty icon="neutral" title={gone} />;
   return (
     <div role="alert">
       <Empty icon="bad" {...explain(from.error)}>

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { list } from "../api/client";
+import { LARGEST_PAGE, list } from "../api/client";
 import { path, type Query } from "../api/path";
 import { RELAXED_MS, usePolled } from "../state/polling";
 import { listLink, refinedLink, route, type Section } from "../state/route";
@@ -13,7 +13,6 @@ import { Empty } from "./notices";
 import { Table, type Rows } from "./table";
 
 const PAGE_SIZE = 50;
-const LARGEST_PAGE = 1000;
 const MAX_SELECTED = 10_000;
 const NOTHING: ReadonlySet<string> = new Set();
 

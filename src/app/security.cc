@@ -61,7 +61,7 @@ std::string describe_access(const Settings& settings, const Security& security) 
 }
 
 std::string describe_tls(const Settings& settings, const Security& security) {
-  const std::string mode = find_setting(kTlsModeKey)->value.show(settings);
+  std::string mode = find_setting(kTlsModeKey)->value.show(settings);
   if (!settings.tls_certificate_file.empty()) return fmt::format("{}, with {}", mode, settings.tls_certificate_file);
   if (settings.tls_mode == net::TlsMode::kDisabled) return mode;
   const std::string& file = security.certificate.certificate_file;

@@ -88,6 +88,7 @@ TlsStream::~TlsStream() { SSL_free(ssl_); }
 
 Status TlsStream::decrypt(std::string_view incoming, Buffer& plain) {
   constexpr std::size_t kRecordSize = SSL3_RT_MAX_PLAIN_LENGTH;
+  ERR_clear_error();  // SSL_get_error would take an older failure on this thread for this connection's.
   incoming_ = incoming;
   for (std::size_t count = 0; SSL_read_ex(ssl_, plain.prepare(kRecordSize), kRecordSize, &count) == 1;) {
     plain.commit(count);

@@ -39,7 +39,7 @@ Status list_as_json(Api& api, const std::string& path, const Query& query, std::
 }
 
 Result<Json> find_matches(Api& api, const std::string& path, std::string_view details, const std::string& term) {
-  const auto direct = api.get(item_path(details, term));
+  auto direct = api.get(item_path(details, term));
   if (direct) return Json::array({*direct});
   if (direct.error().fault != Fault::kNotFound && direct.error().fault != Fault::kInvalid) return direct;
 
@@ -85,7 +85,7 @@ Result<Json> apply_in_batches(Api& api, const Collection& collection, const Acti
   for (std::size_t done = 0; done < ids.size(); done += kLargestPage) {
     const auto batch = ids.subspan(done, std::min(ids.size() - done, kLargestPage));
     const Json body = {{"action", action.name}, {"ids", Json::array_t(batch.begin(), batch.end())}};
-    const auto answer = api.call("POST", collection.path + "/actions", body);
+    auto answer = api.call("POST", collection.path + "/actions", body);
     if (!answer && done == 0) return answer;
     if (!answer) {
       return fail(answer.error().fault, "stopped after {} of {}, and it is safe to run this again: {}", done,

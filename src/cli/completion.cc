@@ -26,6 +26,7 @@ std::string case_arms(const CommandPaths& paths) {
   std::string arms;
   for (const auto& [path, command] : paths) {
     std::vector<std::string> words;
+    words.reserve(command->children.size() + command->options.size());
     bool files = false;
     for (const Command& child : command->children) words.push_back(child.name);
     for (const Option& option : command->options) {
@@ -83,7 +84,7 @@ complete -c escrow -f
 )sh";
 
 std::string fish_words(const Option& option) {
-  const std::string values = takes_path(option) ? "-F" : "-f -a '" + absl::StrJoin(option.choices, " ") + "'";
+  std::string values = takes_path(option) ? "-F" : "-f -a '" + absl::StrJoin(option.choices, " ") + "'";
   if (option.positional()) return values;
   return fmt::format("-l {}{}{}", option.name.substr(2), option.letter.empty() ? "" : " -s " + option.letter.substr(1),
                      option.value.empty() ? "" : " -r " + values);

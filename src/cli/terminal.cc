@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <bit>
 #include <cwchar>
 #include <iostream>
 
@@ -21,7 +22,7 @@ bool overrides_direction(wchar_t c) { return (c >= 0x202A && c <= 0x202E) || (c 
 std::string escape_character(wchar_t c) {
   if (c == '\n') return "\\n";
   if (c == '\t') return "\\t";
-  const auto code = static_cast<std::uint32_t>(c);
+  const auto code = std::bit_cast<std::uint32_t>(c);
   return code < 0x80 ? fmt::format("\\x{:02x}", code) : fmt::format("\\u{:04x}", code);
 }
 

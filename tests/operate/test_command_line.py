@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import re
 import time
 import unicodedata
@@ -63,6 +65,20 @@ def test_json_and_bulk_actions_follow_every_page(api, escrow, producer):
     assert "commit 1100 transactions" in escrow.error("txn", "commit", "--topic", "orders", code=2)
     assert escrow("txn", "commit", "--topic", "orders", "--yes") == "Committed 1100 transactions.\n"
     assert api.ids("/transactions", state="open") == [other.id]
+
+
+def test_long_work_shows_progress_on_a_terminal(escrow, producer):
+    producer.prepare_many(400)
+    ours, theirs = pty.openpty()
+    with escrow.start("txn", "list", "--json", stderr=theirs) as listing:
+        # The pipe fills, so the work lasts for as long as its reader dawdles.
+        output = listing.stdout.read(1)
+        time.sleep(0.3)
+        output += listing.stdout.read()
+    os.close(theirs)
+    assert re.search(rb"Listed: \d+", os.read(ours, 4096))
+    os.close(ours)
+    assert len(json.loads(output)) == 400
 
 
 def test_ids_come_from_standard_input_and_refusals_are_named(api, escrow, producer):

@@ -4,9 +4,11 @@ import { Consumer, Producer } from "./support/remoting.js";
 import { eventually, scenario, suite } from "./support/scenario.js";
 
 const READER = { username: "auditor", password: "only-looking" };
+const ADMIN = { username: "operator", password: "may-change-things" };
 const ACCOUNTS = `
 accounts:
   - { accessKey: ${READER.username}, secretKey: ${READER.password}, readOnly: true }
+  - { accessKey: ${ADMIN.username}, secretKey: ${ADMIN.password}, admin: true }
 `;
 
 suite("Managing", () => {
@@ -97,6 +99,10 @@ suite("Managing", () => {
       await named(page, "link", "billing").click();
       await seesRows(named(page, "region", "Members"), ["billing@1"]);
       await press(page, "Reset offsets");
+      // A minute ago in Shanghai. Taken for UTC, it would be in the future and move nothing.
+      await page
+        .getByLabel("Local time")
+        .fill(new Date(Date.now() + 8 * 3_600_000 - 60_000).toISOString().slice(0, 16));
       await confirm(page, "Reset offsets");
       await eventually(lag, 2);
 
@@ -110,13 +116,23 @@ suite("Managing", () => {
   );
 
   scenario(
-    "a read-only account is offered no action",
-    async ({ page, open }) => {
-      await open("topics");
-      await sees(page, "Read-only");
-      await sees(page, READER.username);
-      await sees(page, "No topics yet");
-      assert.equal(await page.getByRole("main").getByRole("button").count(), 0);
+    "a read-only account sees what an admin made, and is offered no action",
+    async ({ broker, page, open }) => {
+      const authorization = `Basic ${btoa(`${ADMIN.username}:${ADMIN.password}`)}`;
+      for (const path of ["topics/orders", "groups/billing"]) {
+        const headers = { authorization, "content-type": "application/json" };
+        assert.equal((await fetch(`${broker.url}api/v1/${path}`, { method: "PUT", headers, body: "{}" })).status, 200);
+      }
+      for (const [route, heading] of [
+        ["topics", "Topics"],
+        ["topics/orders", "orders"],
+        ["groups/billing", "billing"],
+      ]) {
+        await open(route);
+        await seesHeading(page, heading);
+        await sees(page.getByRole("banner"), "Read-only");
+        assert.equal(await page.getByRole("main").getByRole("button").count(), 0);
+      }
     },
     { broker: { accounts: ACCOUNTS }, context: { httpCredentials: READER } },
   );

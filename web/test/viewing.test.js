@@ -134,4 +134,20 @@ suite("Viewing", () => {
     },
     { expectedErrors: /net::ERR_/ },
   );
+
+  scenario(
+    "a filter finds what lies beyond an empty page of the API",
+    async ({ broker, page, open }) => {
+      const checkout = new Producer(broker, "checkout");
+      for (let thousands = 0; thousands < 110; thousands++) {
+        await Promise.all(Array.from({ length: 1000 }, () => checkout.sendHalf("orders", "paid")));
+      }
+      await checkout.sendHalf("refunds", "refunded", { KEYS: "refund-1" });
+      const filter = "transactions?state=pending&topic=refunds";
+      assert.deepEqual((await broker.get(filter)).items, []);
+      await open(filter);
+      await seesRows(page, ["refund-1"]);
+    },
+    { broker: { settings: { transactionTimeOut: 600_000 } } },
+  );
 });

@@ -3,17 +3,15 @@ import { useState } from "preact/hooks";
 import { change } from "../api/client";
 import { path } from "../api/path";
 import { t } from "../text";
-import { dateTime } from "../text/times";
 import { Dialog } from "../ui/dialog";
 import { Choice, Field, textOf } from "../ui/fields";
 import { toast } from "../ui/toasts";
 
-const TARGETS = ["time", "earliest", "latest"] as const;
-const HOUR_MS = 3_600_000;
+const TARGETS = ["earliest", "latest", "time"] as const;
 
 export function ResetOffsetsDialog({ group, topic }: { group: string; topic: string }): JSX.Element {
+  // It starts on the one choice that needs typing, so that a stray Enter moves nothing.
   const [target, setTarget] = useState<(typeof TARGETS)[number]>("time");
-  const [anHourAgo] = useState(() => dateTime(Date.now() - HOUR_MS).replace(" ", "T"));
   const run = async (form: FormData): Promise<void> => {
     const to = target === "time" ? new Date(textOf(form, "to")).getTime() : target;
     await change("POST", path(["groups", group, "reset-offsets"]), { topic, to });
@@ -42,7 +40,6 @@ export function ResetOffsetsDialog({ group, topic }: { group: string; topic: str
         step={1}
         required
         disabled={target !== "time"}
-        defaultValue={anHourAgo}
       />
     </Dialog>
   );

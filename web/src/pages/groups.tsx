@@ -30,7 +30,7 @@ function groupRows(): Rows<Group> {
         kind: "number",
         cell: ({ name, deadLetters }) =>
           deadLetters > 0 ? (
-            <a class="badge bad" href={listLink("dead-letters", { group: name })}>
+            <a class="badge warning" href={listLink("dead-letters", { group: name })}>
               {count(deadLetters)}
             </a>
           ) : (

@@ -61,7 +61,7 @@ export function MessagePage({ name }: { name: string }): JSX.Element {
           {story.message.deadReason && <DeadLetterNotice message={story.message} />}
           <div class="columns">
             <div class="stack">
-              <FatesCard delivery={story.delivery} />
+              {!story.message.deadReason && <FatesCard delivery={story.delivery} />}
               <BodyCard content={story.message.content} />
             </div>
             <div class="stack">

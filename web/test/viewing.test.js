@@ -5,6 +5,23 @@ import { COMMIT, Consumer, Producer } from "./support/remoting.js";
 import { eventually, scenario, suite, untilParked } from "./support/scenario.js";
 
 suite("Viewing", () => {
+  // First, so that the others run while it sends.
+  scenario(
+    "a filter finds what lies beyond an empty page of the API",
+    async ({ broker, page, open }) => {
+      const checkout = new Producer(broker, "checkout");
+      for (let thousands = 0; thousands < 110; thousands++) {
+        await Promise.all(Array.from({ length: 1000 }, () => checkout.sendHalf("orders", "paid")));
+      }
+      await checkout.sendHalf("refunds", "refunded", { KEYS: "refund-1" });
+      const filter = "transactions?state=pending&topic=refunds";
+      assert.deepEqual((await broker.get(filter)).items, []);
+      await open(filter);
+      await seesRows(page, ["refund-1"]);
+    },
+    { broker: { settings: { transactionTimeOut: 600_000 } } },
+  );
+
   scenario("a new broker says what to do on every page, and its charts come alive", async ({ broker, page, open }) => {
     await open();
     await sees(page, `127.0.0.1:${(await broker.get("status")).nameServerPort} as its name server address`);
@@ -133,21 +150,5 @@ suite("Viewing", () => {
       await eventually(() => page.getByRole("alert").count(), 0);
     },
     { expectedErrors: /net::ERR_/ },
-  );
-
-  scenario(
-    "a filter finds what lies beyond an empty page of the API",
-    async ({ broker, page, open }) => {
-      const checkout = new Producer(broker, "checkout");
-      for (let thousands = 0; thousands < 110; thousands++) {
-        await Promise.all(Array.from({ length: 1000 }, () => checkout.sendHalf("orders", "paid")));
-      }
-      await checkout.sendHalf("refunds", "refunded", { KEYS: "refund-1" });
-      const filter = "transactions?state=pending&topic=refunds";
-      assert.deepEqual((await broker.get(filter)).items, []);
-      await open(filter);
-      await seesRows(page, ["refund-1"]);
-    },
-    { broker: { settings: { transactionTimeOut: 600_000 } } },
   );
 });

@@ -1,7 +1,7 @@
 // Just enough of a Remoting client to play the applications around the broker.
 
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { connect } from "node:net";
 
 const CODE = {
@@ -34,8 +34,12 @@ class Connection {
         const [headerEnd, end] = [8 + buffer.readUIntBE(5, 3), 4 + buffer.readUInt32BE(0)];
         const frame = { ...JSON.parse(buffer.subarray(8, headerEnd)), body: buffer.subarray(headerEnd, end) };
         buffer = buffer.subarray(end);
-        if (frame.flag & RESPONSE_FLAG) this.#waiting.get(frame.opaque)(frame);
-        else onRequest(frame);
+        if (frame.flag & RESPONSE_FLAG) {
+          this.#waiting.get(frame.opaque)(frame);
+          this.#waiting.delete(frame.opaque);
+        } else {
+          onRequest(frame);
+        }
       }
     });
   }
@@ -47,7 +51,10 @@ class Connection {
     const frame = Buffer.concat([Buffer.alloc(8), header, Buffer.from(body)]);
     frame.writeUInt32BE(frame.length - 4, 0);
     frame.writeUInt32BE(header.length, 4);
+    // Requests made together leave in one write.
+    this.#socket.cork();
     this.#socket.write(frame);
+    process.nextTick(() => this.#socket.uncork());
     return new Promise((resolve) => this.#waiting.set(opaque, resolve));
   }
 
@@ -55,10 +62,6 @@ class Connection {
     const reply = await this.call(code, fields, body);
     assert.equal(reply.code, 0, reply.remark);
     return reply.extFields;
-  }
-
-  close() {
-    this.#socket.end();
   }
 }
 
@@ -76,15 +79,15 @@ export class Producer {
   }
 
   /** Returns what `end` needs to name a half message. */
-  async send(topic, body, properties = {}, queue = 0) {
-    const msgId = randomBytes(16).toString("hex").toUpperCase();
+  async send(topic, body, properties = {}) {
+    const msgId = randomUUID().replaceAll("-", "").toUpperCase();
     const packed = Object.entries({ UNIQ_KEY: msgId, ...properties }).map(([name, value]) => `${name}\x01${value}\x02`);
     const fields = {
       a: this.group,
       b: topic,
       c: "TBW102",
       d: 4,
-      e: queue,
+      e: 0,
       f: properties.TRAN_MSG ? 4 : 0,
       g: Date.now(),
       h: 0,
@@ -94,8 +97,8 @@ export class Producer {
     return { tranStateTableOffset: reply.queueOffset, commitLogOffset: BigInt(`0x${reply.msgId.slice(-16)}`), msgId };
   }
 
-  sendHalf(topic, body, properties, queue) {
-    return this.send(topic, body, { TRAN_MSG: true, PGROUP: this.group, ...properties }, queue);
+  sendHalf(topic, body, properties) {
+    return this.send(topic, body, { TRAN_MSG: true, PGROUP: this.group, ...properties });
   }
 
   end(half, commitOrRollback, fromTransactionCheck = false) {
@@ -115,12 +118,14 @@ function* messagesIn(records) {
 }
 
 export class Consumer {
-  static async subscribe(broker, group, topic, filter = "*") {
+  static async subscribe(broker, group, topic) {
     const consumer = Object.assign(new Consumer(), { group, topic, connection: new Connection(broker.port) });
-    const subscriptionDataSet = [
-      [topic, filter],
-      [`%RETRY%${group}`, "*"],
-    ].map(([name, subString]) => ({ topic: name, subString, expressionType: "TAG", subVersion: 1 }));
+    const subscriptionDataSet = [topic, `%RETRY%${group}`].map((name) => ({
+      topic: name,
+      subString: "*",
+      expressionType: "TAG",
+      subVersion: 1,
+    }));
     const consumerDataSet = [
       {
         groupName: group,
@@ -134,16 +139,13 @@ export class Consumer {
     return consumer;
   }
 
-  /** The bodies of all that waits in one queue and among its retries. Those that it `rejects` become dead letters. */
-  async consume({ rejects = () => false, queue = 0 } = {}) {
-    return [
-      ...(await this.#drain(this.topic, queue, rejects)),
-      ...(await this.#drain(`%RETRY%${this.group}`, 0, rejects)),
-    ];
+  /** The bodies of all that waits in the first queue and among its retries. Those that it `rejects` become dead letters. */
+  async consume({ rejects = () => false } = {}) {
+    return [...(await this.#drain(this.topic, rejects)), ...(await this.#drain(`%RETRY%${this.group}`, rejects))];
   }
 
-  async #drain(topic, queueId, rejects) {
-    const place = { consumerGroup: this.group, topic, queueId };
+  async #drain(topic, rejects) {
+    const place = { consumerGroup: this.group, topic, queueId: 0 };
     const bodies = [];
     let queueOffset = (await this.connection.call(CODE.queryOffset, place)).extFields?.offset ?? "0";
     for (;;) {

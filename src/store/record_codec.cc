@@ -80,7 +80,8 @@ std::optional<TxnStep> parse_txn_step(const log::Record& record) {
   return {};
 }
 
-Content content_of(const log::Record& record) {
+// Every delivery comes through here. Flattened, the fields that it passes over cost next to nothing.
+[[gnu::flatten]] Content content_of(const log::Record& record) {
   const auto message = parse_message(record);
   ESCROW_CHECK(message && message->content);
   return *message->content;

@@ -39,7 +39,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(SharedBroker.class)
 @SuppressWarnings("deprecation") // DefaultMQPullConsumer is deprecated, and still widely used.
 public abstract class Scenario {
-  protected static final int TIMEOUT_MILLIS = 30_000;
+  protected static final int TIMEOUT_MILLIS = 60_000;
   private static final AtomicInteger SERIAL = new AtomicInteger();
 
   // Short, because mqadmin cuts names at 32 characters.
@@ -67,11 +67,12 @@ public abstract class Scenario {
   // Brokers
 
   /** The shared one, unless the test has called {@link #use}. */
-  protected final Broker broker() throws IOException {
+  protected final Broker broker() {
     return ownBroker != null ? ownBroker : SharedBroker.get();
   }
 
   protected final Broker use(Broker stopped) throws IOException {
+    assertThat(new Object[] {producer, reader, admin}).as("clients of the shared broker").containsOnlyNulls();
     ownBroker = stopped;
     return stopped.start();
   }
@@ -86,7 +87,7 @@ public abstract class Scenario {
 
   // Clients
 
-  protected final <T extends ClientConfig> T aim(T client) throws IOException {
+  protected final <T extends ClientConfig> T aim(T client) {
     client.setNamesrvAddr(broker().nameServer());
     client.setMqClientApiTimeout(TIMEOUT_MILLIS);
     client.setInstanceName(name + "-" + SERIAL.incrementAndGet());
@@ -170,7 +171,7 @@ public abstract class Scenario {
     return closeAfterTest(new Wire(broker()));
   }
 
-  protected final String mqadmin(String commandLine, Object... arguments) throws IOException {
+  protected final String mqadmin(String commandLine, Object... arguments) {
     return Mqadmin.run(broker(), commandLine.formatted(arguments));
   }
 

@@ -14,11 +14,14 @@ find_package(absl REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 
-foreach(folder base wire log store broker net remoting bench app)
+add_subdirectory(web)
+foreach(folder base wire log store broker net remoting http bench app cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()
 endforeach()
+
+include(cmake/packaging.cmake)
 
 if(ESCROW_TESTS)
   enable_testing()

@@ -20,5 +20,6 @@ class Escrow(Broker):
 
     def _spawn(self) -> Server:
         settings = self.settings
-        ports = ["--set", f"namesrvPort={settings.port}", "--set", f"listenPort={settings.broker_port}"]
-        return Server([str(settings.binary), "serve", "--data-dir", str(self.data), *ports], self.folder / "broker.out")
+        ports = {"namesrvPort": settings.port, "listenPort": settings.broker_port, "httpPort": settings.http_port}
+        options = [f"--set={key}={port}" for key, port in ports.items()]
+        return Server([str(settings.binary), "serve", f"--data-dir={self.data}", *options], self.folder / "broker.out")

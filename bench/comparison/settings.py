@@ -49,5 +49,9 @@ class Settings:
         return f"127.0.0.1:{self.port}"
 
     @property
+    def http_port(self) -> int:
+        return self.port + 1
+
+    @property
     def broker_port(self) -> int:
         return self.port + 5

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "app/security.h"
 #include "app/settings.h"
 #include "broker/context.h"
+#include "http/server.h"
 
 // From the operator's settings to what each layer takes.
 namespace escrow::app {
@@ -12,5 +14,6 @@ Settings fit_to_disk(Settings settings, std::uint64_t capacity);
 
 store::Options store_options(const Settings& settings);
 broker::Config broker_config(const Settings& settings);
+http::Options http_options(const Settings& settings, const Security& security);
 
 }  // namespace escrow::app

@@ -60,6 +60,31 @@ bool Producers::is_member(ConnectionId connection, GroupHash group) const {
   return found != groups_.end() && found->second.members.contains(connection);
 }
 
+std::vector<std::string> Producers::groups_of(ConnectionId connection) const {
+  std::vector<std::string> names;
+  if (const auto groups = groups_of_.find(connection); groups != groups_of_.end()) {
+    for (const GroupHash group : groups->second) names.emplace_back(name_of(group));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::vector<Producers::Strangers> Producers::unrelated_members() const {
+  std::vector<Strangers> found;
+  for (const auto& [hash, group] : groups_) {
+    const auto topic_count = [](const auto& member) { return member.second.topics.size(); };
+    const auto widest = std::ranges::max_element(group.members, {}, topic_count);
+    const auto shared = [&](TopicId topic) { return widest->second.topics.contains(topic); };
+    for (const auto& [connection, producer] : group.members) {
+      if (producer.topics.empty() || std::ranges::any_of(producer.topics, shared)) continue;
+      found.push_back(
+          {group.name, {{{widest->first, *widest->second.topics.begin()}, {connection, *producer.topics.begin()}}}});
+      break;
+    }
+  }
+  return found;
+}
+
 bool Producers::has_room(ConnectionId connection, const Producer& producer) const {
   const std::size_t share = std::max(kMinSlots, kSlotsPerConnection / groups_of_.at(connection).size());
   return producer.slots.size() < share && producer.slot_bytes < kSlotBytes &&
@@ -70,6 +95,10 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
   const auto group = groups_.find(txn.group);
   if (group == groups_.end()) return {};
 
+  const auto barred = [&](ConnectionId connection) {
+    return context_.access.enabled() &&
+           !context_.access.may_publish(connection, context_.catalog().topic(txn.delivery.topic).config.name);
+  };
   // Lowest first. A producer that is merely busy still outranks one that does not publish the topic: that may be
   // another service under the same group name, whose answer would be wrong.
   const bool overdue = context_.now >= std::max(txn.stored_at, txn.status.changed_at) + context_.config.max_check_gap;
@@ -78,14 +107,15 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
     const bool full = !has_room(connection, producer);
     // One that reads nothing gets no check that could expire, so it would never count as silent.
     const bool stuck = full && (producer.silent || (overdue && producer.slots.empty()));
-    return std::tuple(stuck, ignored, producer.silent, !producer.topics.contains(txn.delivery.topic), full,
-                      connection != sender, producer.slots.size(), connection);
+    return std::tuple(barred(connection), stuck, ignored, producer.silent,
+                      !producer.topics.contains(txn.delivery.topic), full, connection != sender, producer.slots.size(),
+                      connection);
   };
   auto& members = group->second.members;
   auto best = members.find(sender);
   const bool sender_will_do =
       best != members.end() && txn.status.checks == 0 && !best->second.silent && has_room(sender, best->second);
-  if (!sender_will_do) {
+  if (!sender_will_do || barred(sender)) {
     best = members.begin();
     auto best_rank = rank(best->first, best->second);
     for (auto other = std::next(best); other != members.end(); ++other) {
@@ -96,7 +126,7 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
     }
   }
   auto& [connection, producer] = *best;
-  if (!has_room(connection, producer)) return {};
+  if (!has_room(connection, producer) || barred(connection)) return {};
   producer.slots.push_back({id, context_.now + context_.config.max_check_gap, txn.delivery.body_size});
   producer.slot_bytes += txn.delivery.body_size;
   next_expiry_ = std::min(next_expiry_, producer.slots.back().expires);

@@ -83,4 +83,6 @@ Pages allocate_pages(std::size_t size) {
   return pages;
 }
 
+void populate_pages(std::span<char> pages) { madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE); }
+
 }  // namespace escrow::log

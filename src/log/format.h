@@ -96,5 +96,7 @@ struct FreePages {
 };
 using Pages = std::unique_ptr<char, FreePages>;
 Pages allocate_pages(std::size_t size);
+// Has the kernel back the pages now. It changes no byte, so another thread may be using them.
+void populate_pages(std::span<char> pages);
 
 }  // namespace escrow::log

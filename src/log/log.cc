@@ -9,6 +9,8 @@
 namespace escrow::log {
 namespace {
 
+constexpr std::uint64_t kSmallBatch = 16 * kKiB;
+
 // Oldest first, each durably, and including any that an earlier call failed to remove: a gap would stop the next start.
 Status remove_segments_before(Folder& folder, LogPosition position) {
   const auto names = folder.list();
@@ -39,6 +41,8 @@ Log::Log(Folder& folder, Executors executors, Options options, Recovered recover
       durable_(recovered.end),
       last_user_end_(recovered.end) {
   if (appended() == segments_.back()) write(kSegmentHeader, {segment_header_payload(salt_)});
+  executors_.readers.post([first = tail_.newest_block()] { populate_pages(first); });
+  prepare_spare_block();
 }
 
 Log::~Log() = default;
@@ -59,9 +63,17 @@ Record Log::write(RecordType type, Pieces pieces) {
   if (!tail_.has_room(size)) {
     cut_slice(false);
     tail_.add_block(size, written_);
+    prepare_spare_block();
   }
   const LogPosition position = appended();
   return write_record(tail_.extend(size), salt_, position, type, pieces);
+}
+
+// In a virtual machine the first touch of a huge page can take milliseconds, which the core thread cannot spare.
+void Log::prepare_spare_block() {
+  if (const std::span<char> spare = tail_.add_spare(); !spare.empty()) {
+    executors_.readers.post([spare] { populate_pages(spare); });
+  }
 }
 
 void Log::start_segment() {
@@ -100,13 +112,16 @@ void Log::submit(bool sync) {
     write(kMark, {{reinterpret_cast<const char*>(&mark), sizeof mark}});
   }
   cut_slice(false);
+  const bool is_small = appended().value - durable_.value <= kSmallBatch && durable_ > segments_.back();
   if (!writer_->submit(slices_, sync)) return;
-  executors_.offload(
-      executors_.writer, [writer = writer_.get()] { return writer->write_gathered(); },
-      [this](const Result<Progress>& progress) { on_progress(progress); });
+  Task write = executors_.chain([writer = writer_.get()] { return writer->write_gathered(); },
+                                [this](const Result<Progress>& progress) { on_progress(progress); });
+  if (writes_under_way_++ == 0 && is_small) return executors_.writer.post_lone(std::move(write));
+  executors_.writer.post(std::move(write));
 }
 
 void Log::on_progress(const Result<Progress>& progress) {
+  --writes_under_way_;
   if (progress) {
     written_ = progress->written;
     durable_ = progress->synced;

@@ -71,6 +71,7 @@ class Log {
 
  private:
   Record write(RecordType type, Pieces pieces);
+  void prepare_spare_block();
   void start_segment();
   void cut_slice(bool closes_segment);
   void submit(bool sync);
@@ -91,6 +92,7 @@ class Log {
   LogPosition durable_;
   LogPosition last_user_end_;
   LogPosition marked_;  // What the latest mark says was synced.
+  std::size_t writes_under_way_ = 0;
   bool out_of_space_ = false;
   std::optional<Error> failure_;
 };

@@ -5,7 +5,6 @@
 
 #include "app/security.h"
 #include "app/settings.h"
-#include "app/writer_thread.h"
 #include "base/thread_pool.h"
 #include "http/server.h"
 #include "net/event_loop.h"
@@ -37,7 +36,7 @@ class Node {
   SystemClock clock_;
   net::EventLoop loop_;
   std::unique_ptr<http::Server> http_;  // Null if it is off. It owns the store's log folder, so it must outlive that.
-  WriterThread writer_{loop_};
+  ThreadPool writer_{"escrow-writer", 1};
   ThreadPool readers_{"escrow-reader", 4};
   ThreadPool background_{"escrow-index", 1};
   std::unique_ptr<store::Store> store_;

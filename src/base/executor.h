@@ -12,8 +12,6 @@ class Executor {
  public:
   virtual ~Executor() = default;
   virtual void post(Task task) = 0;
-  // For a small task, when no earlier one is unfinished. It may be run where that saves waking a thread.
-  virtual void post_lone(Task task) { post(std::move(task)); }
 };
 
 // Where each kind of work runs. All but `readers` run one task at a time, in order.
@@ -26,14 +24,9 @@ struct Executors {
   // Runs `work` on `worker`, then `done` with its result on the core thread.
   template <class Work, class Done>
   void offload(Executor& worker, Work work, Done done) const {
-    worker.post(chain(std::move(work), std::move(done)));
-  }
-  // The task that does so.
-  template <class Work, class Done>
-  [[nodiscard]] Task chain(Work work, Done done) const {
-    return [&back = core, work = std::move(work), done = std::move(done)]() mutable {
+    worker.post([&back = core, work = std::move(work), done = std::move(done)]() mutable {
       back.post([result = work(), done = std::move(done)]() mutable { done(std::move(result)); });
-    };
+    });
   }
 };
 

@@ -9,8 +9,6 @@
 namespace escrow::log {
 namespace {
 
-constexpr std::uint64_t kSmallBatch = 16 * kKiB;
-
 // Oldest first, each durably, and including any that an earlier call failed to remove: a gap would stop the next start.
 Status remove_segments_before(Folder& folder, LogPosition position) {
   const auto names = folder.list();
@@ -112,16 +110,13 @@ void Log::submit(bool sync) {
     write(kMark, {{reinterpret_cast<const char*>(&mark), sizeof mark}});
   }
   cut_slice(false);
-  const bool is_small = appended().value - durable_.value <= kSmallBatch && durable_ > segments_.back();
   if (!writer_->submit(slices_, sync)) return;
-  Task write = executors_.chain([writer = writer_.get()] { return writer->write_gathered(); },
-                                [this](const Result<Progress>& progress) { on_progress(progress); });
-  if (writes_under_way_++ == 0 && is_small) return executors_.writer.post_lone(std::move(write));
-  executors_.writer.post(std::move(write));
+  executors_.offload(
+      executors_.writer, [writer = writer_.get()] { return writer->write_gathered(); },
+      [this](const Result<Progress>& progress) { on_progress(progress); });
 }
 
 void Log::on_progress(const Result<Progress>& progress) {
-  --writes_under_way_;
   if (progress) {
     written_ = progress->written;
     durable_ = progress->synced;

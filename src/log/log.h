@@ -92,7 +92,6 @@ class Log {
   LogPosition durable_;
   LogPosition last_user_end_;
   LogPosition marked_;  // What the latest mark says was synced.
-  std::size_t writes_under_way_ = 0;
   bool out_of_space_ = false;
   std::optional<Error> failure_;
 };

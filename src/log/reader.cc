@@ -48,7 +48,8 @@ Status Reader::read_item(File& file, ReadBatch& batch, std::size_t index) {
   }
   const std::span into(batch.bytes.prepare(size), size);
   if (!file.read_cached(offset, into)) {
-    if (starts_dense_run(batch, index)) file.will_read(offset, size + kReadAhead);
+    // Timers and retries want their bodies in any order, and a disk reads kNear bytes nearly as fast as one page.
+    file.will_read(offset / kNear * kNear, starts_dense_run(batch, index) ? size + kReadAhead : kNear);
     const auto count = file.read(offset, into);
     ESCROW_TRY(count);
     size = *count;

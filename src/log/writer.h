@@ -24,7 +24,7 @@ struct Progress {
 
 // Group commit: writes whatever has gathered with one call, and syncs once.
 //
-// `submit` is for the core thread, `write_gathered` for the writer's executor.
+// `submit` is for the core thread, `write_gathered` for the writer thread.
 class Writer {
  public:
   Writer(Folder& folder, std::uint64_t segment_size, OpenMode mode, LogPosition end);

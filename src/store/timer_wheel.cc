@@ -20,6 +20,8 @@ void TimerWheel::add(const Timer& timer, Timestamp now) {
   waiting_.insert(timer.id);
   if (timer.due - now > kFarWidth) {
     put(far_, kFarWidth, timer);
+  } else if (timer.due - now <= kNearLead + kNearWidth && imminent_.size() < kMaxImminent / 2) {
+    make_imminent(timer);  // Its bucket may be open already, and would be made and freed again for each such timer.
   } else {
     put(near_, kNearWidth, timer);
   }
@@ -47,10 +49,12 @@ void TimerWheel::advance(Timestamp now) {
   // After an outage a far bucket may hold what is due first.
   const bool far_is_behind = !far_.empty() && far_.begin()->first <= now;
   if (imminent_.size() >= kMaxImminent || far_is_behind) return;
-  drain(near_, now + kNearLead, [&](const Timer& timer) {
-    imminent_.push_back(timer);
-    std::ranges::push_heap(imminent_, later);
-  });
+  drain(near_, now + kNearLead, [&](const Timer& timer) { make_imminent(timer); });
+}
+
+void TimerWheel::make_imminent(const Timer& timer) {
+  imminent_.push_back(timer);
+  std::ranges::push_heap(imminent_, later);
 }
 
 void TimerWheel::drain(Level& level, Timestamp until, absl::FunctionRef<void(const Timer&)> take) {

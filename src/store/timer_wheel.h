@@ -48,6 +48,7 @@ class TimerWheel {
   };
   using Level = std::map<Timestamp, Bucket>;  // By the start of the bucket's time.
 
+  void make_imminent(const Timer& timer);
   void put(Level& level, Millis width, const Timer& timer);
   void drain(Level& level, Timestamp until, absl::FunctionRef<void(const Timer&)> take);
 

@@ -19,7 +19,7 @@ suite("Viewing", () => {
       await open(filter);
       await seesRows(page, ["refund-1"]);
     },
-    { broker: { settings: { transactionTimeOut: 600_000 } } },
+    { broker: { settings: { transactionTimeOut: 600_000 } }, long: true },
   );
 
   scenario("a new broker says what to do on every page, and its charts come alive", async ({ broker, page, open }) => {

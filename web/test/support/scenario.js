@@ -28,8 +28,9 @@ export function suite(title, scenarios) {
  * A test with a broker and a browser profile of its own. It fails on any console error (a CSP violation is one) that
  * `expectedErrors` does not match, and on any request that leaves the broker.
  */
-export function scenario(title, run, { broker: brokerOptions, context: contextOptions, expectedErrors } = {}) {
-  it(title, { timeout: SCENARIO_MS }, async (test) => {
+export function scenario(title, run, { broker: brokerOptions, context: contextOptions, expectedErrors, long } = {}) {
+  const skip = long && !process.env.ESCROW_LONG && "runs with ESCROW_LONG=1";
+  it(title, { timeout: SCENARIO_MS, skip }, async (test) => {
     const broker = await Broker.create(brokerOptions);
     const context = await browser.newContext({
       locale: "en-US",

@@ -43,6 +43,12 @@ std::vector<Fate> fates_of(Broker& broker, const Message& message, std::vector<s
   for (const store::Group* group : application_groups(broker)) {
     const auto subscription = group->subscriptions.find(message.topic);
     if (subscription == group->subscriptions.end() || subscription->second.broadcast) continue;
+    // A group that came later and began further on has nothing to do with it.
+    const std::vector<QueueOffset>& starts = subscription->second.first_ends;
+    if (subscription->second.start != store::StartPolicy::kFirst && message.offset >= 0 &&
+        message.delivery.queue < starts.size() && message.offset < starts[message.delivery.queue]) {
+      continue;
+    }
     Fate& fate = fates[group->config.name] = {.group = group->config.name};
     const auto filter = Filter::parse(subscription->second.filter_type, subscription->second.filter);
     if (filter && !filter->matches(message.content.properties)) {

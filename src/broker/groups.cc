@@ -11,6 +11,11 @@ namespace {
 // People start the producer first, and expect a consumer that they start next to see what it sent.
 constexpr std::chrono::hours kYoungQueue{1};
 
+bool is_young(const Context& context, QueueKey key) {
+  const store::Queue& queue = context.catalog().queue(key);
+  return queue.begin == 0 && (queue.visible == 0 || context.now - context.store.entry(key, 0).time < kYoungQueue);
+}
+
 }  // namespace
 
 const store::Group* Groups::find(std::string_view name) const {
@@ -54,7 +59,9 @@ void Groups::subscribe(store::Subscription subscription) {
     subscription.first_ends = old->second.first_ends;
     if (subscription == old->second) return;
   } else if (const store::Topic* topic = topics_.find(subscription.topic)) {
-    for (const store::Queue& queue : topic->queues) subscription.first_ends.push_back(queue.visible);
+    for (QueueKey key{topic->config.id}; key.queue < topic->queues.size(); ++key.queue) {
+      subscription.first_ends.push_back(is_young(context_, key) ? 0 : topic->queues[key.queue].visible);
+    }
   }
   const std::string topic = subscription.topic;
   context_.store.append(std::move(subscription));
@@ -95,9 +102,7 @@ std::optional<QueueOffset> Groups::first_offset(const store::Subscription* subsc
     if (subscription->start == store::StartPolicy::kTimestamp) return {};
     if (key.queue >= subscription->first_ends.size()) return queue.begin;
   }
-  if (queue.begin == 0 && (queue.visible == 0 || context_.now - context_.store.entry(key, 0).time < kYoungQueue)) {
-    return 0;
-  }
+  if (is_young(context_, key)) return 0;
   // The client would ask for the end as it is now, and miss what came between its start and its first rebalance.
   if (subscription != nullptr && subscription->start == store::StartPolicy::kLast) {
     return std::max(queue.begin, subscription->first_ends[key.queue]);

@@ -13,12 +13,14 @@ namespace {
 constexpr std::size_t kSlotsPerConnection = 256;
 constexpr std::size_t kMinSlots = 4;
 constexpr std::uint64_t kSlotBytes = 8 * kMiB;
+constexpr std::size_t kGroupsPerConnection = 10'000;
 constexpr Millis kExpiryPrecision{100};
 
 }  // namespace
 
 void Producers::enrol(ConnectionId connection, std::string_view group, TopicId topic) {
   const GroupHash hash = hash64(group);
+  if (!groups_.contains(hash) && groups_of_[connection].size() >= kGroupsPerConnection) return;
   Group& producers = groups_[hash];
   const auto [producer, joined] = producers.members.try_emplace(connection);
   if (joined) {

@@ -134,9 +134,10 @@ void Retention::carry(const Debt& debt, const Content& content) {
     with_own_body(record.timer.delivery);
     store.append(record, &content);
   } else {
-    if (debt.offset >= context_.catalog().queue(debt.queue).end) return;
+    const store::Queue& queue = context_.catalog().queue(debt.queue);
+    if (debt.offset < queue.begin || debt.offset >= queue.end) return;
     store::Published record{.entry = store.entry(debt.queue, debt.offset), .offset = debt.offset};
-    if (record.entry.id != debt.id) return;
+    if (record.entry.id != debt.id || !record.entry.delivery.body) return;
     with_own_body(record.entry.delivery);
     store.append(std::move(record), &content);
   }

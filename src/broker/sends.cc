@@ -103,10 +103,14 @@ Result<Receipt> Sends::store(const Send& request) {
   const auto size = check_size(request, context_.config);
   ESCROW_TRY(size);
   ids_.clear();
-  // That is a consumer's retry, which goes on when new sends cannot.
-  if (names::is_retry_topic(request.topic)) return store_resend(request);
-
   ESCROW_TRY(check_room());
+  // That is a consumer's retry, which goes on when new sends cannot. But it brings a body, so it leaves the last
+  // segment's worth to verdicts. The consumer then retries in its own memory.
+  if (names::is_retry_topic(request.topic)) {
+    if (rules_.disk.admit(*size)) return store_resend(request);
+    rules_.disk.measure();
+    if (rules_.disk.available() > context_.config.segment_size + *size) return store_resend(request);
+  }
   if (const Status room = rules_.disk.admit(*size); !room) {
     ++context_.counters.refused_sends;
     return room.error();

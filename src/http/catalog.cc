@@ -130,7 +130,7 @@ Json get_topic(const Call& call) {
 Json put_topic(const Call& call) {
   call.expect_fields({"queues", "readable", "writable"});
   const std::string& name = call.path[0];
-  Json detail = call.core.change([&](Broker& broker) {
+  Json detail = call.core.call([&](Broker& broker) {
     const store::Topic* old = broker.topics.find(name);
     store::TopicConfig config =
         old != nullptr ? old->config : store::TopicConfig{.name = name, .write_queues = kNewTopicQueues};
@@ -148,7 +148,7 @@ Json put_topic(const Call& call) {
 
 Json delete_topic(const Call& call) {
   const std::string& name = call.path[0];
-  const bool existed = call.core.change([&](Broker& broker) {
+  const bool existed = call.core.call([&](Broker& broker) {
     const bool exists = broker.topics.find(name) != nullptr;
     or_throw(broker.topics.remove(name), "name");
     return exists;
@@ -172,7 +172,7 @@ Json get_group(const Call& call) {
 Json put_group(const Call& call) {
   call.expect_fields({"consumeEnabled", "maxRetries"});
   const std::string& name = call.path[0];
-  Json detail = call.core.change([&](Broker& broker) {
+  Json detail = call.core.call([&](Broker& broker) {
     const store::Group* old = broker.groups.find(name);
     store::GroupConfig config = old != nullptr ? old->config : store::GroupConfig{.name = name};
     config.consume_enabled = call.flag("consumeEnabled").value_or(config.consume_enabled);
@@ -186,7 +186,7 @@ Json put_group(const Call& call) {
 
 Json delete_group(const Call& call) {
   const std::string& name = call.path[0];
-  const bool existed = call.core.change([&](Broker& broker) {
+  const bool existed = call.core.call([&](Broker& broker) {
     const bool exists = broker.groups.find(name) != nullptr;
     or_throw(broker.groups.remove(name, false), "name");
     return exists;
@@ -205,7 +205,7 @@ Json reset_offsets(const Call& call) {
     constexpr std::array<std::string_view, 2> kEnds{"earliest", "latest"};
     reset.time = choose("to", call.required_text("to"), kEnds) == 0 ? Timestamp() : kNever;
   }
-  Json detail = call.core.change([&](Broker& broker) {
+  Json detail = call.core.call([&](Broker& broker) {
     or_throw(broker.topics.get(topic), "topic");
     or_throw(broker.progress.reset(reset), "name");
     return group_detail(broker, call.path[0]);

@@ -30,13 +30,6 @@ class Core {
     return std::move(*result);
   }
 
-  // The same for a change: returns once it is durable.
-  template <class Work>
-  auto change(Work work) {
-    auto result = call(std::move(work));
-    settle();
-    return result;
-  }
   // Returns once all that is in the log by now has settled.
   void settle();
 

@@ -3,6 +3,7 @@
 #include "http/call.h"
 
 // One handler for each operation of openapi.yaml, under its id. They translate; the rules are the broker's.
+// The router holds back the answer to a change until it is durable.
 namespace escrow::http {
 
 // overview.cc

@@ -12,11 +12,13 @@ class History {
   static constexpr std::chrono::seconds kInterval{2};
   static constexpr std::size_t kSamples = 451;  // Fifteen minutes, and the one that the first rates count from.
 
-  void sample(const broker::Broker& broker) {
-    if (!samples_.empty() && abs(broker.context.now - samples_.back().time) < kInterval) return;
+  // True if it was time for one.
+  bool sample(const broker::Broker& broker) {
+    if (!samples_.empty() && abs(broker.context.now - samples_.back().time) < kInterval) return false;
     if (samples_.empty()) started_at_ = broker.context.now;
     samples_.push_back(vitals_of(broker));
     if (samples_.size() > kSamples) samples_.pop_front();
+    return true;
   }
 
   [[nodiscard]] const std::deque<broker::Vitals>& samples() const { return samples_; }

@@ -18,7 +18,7 @@ using broker::Position;
 using store::Cause;
 namespace names = broker::names;
 
-constexpr std::size_t kExportedPerStep = 8;
+constexpr std::size_t kExportedPerStep = 1;  // A body may decompress to many MiB.
 constexpr std::int64_t kDefaultQueues = 4;
 
 Json dead_reason(Cause cause) {
@@ -239,7 +239,6 @@ Json send_message(const Call& call) {
     throw Problem(stored.error(), body.size() > config.max_body_size ? "body" : "properties");
   }
   if (!stored) throw Problem(stored.error(), stored.error().fault == Fault::kInvalid ? "queue" : "topic");
-  call.core.settle();
   call.audit(fmt::format("send message {} to topic {}", (*stored)["id"].get<std::string>(), topic));
   return *stored;
 }
@@ -265,7 +264,6 @@ Json act_on_dead_letters(const Call& call) {
     if (changed && *changed) call.audit(fmt::format("{} dead letter {}", action, id));
     outcomes.push_back(outcome_of(id, changed));
   }
-  call.core.settle();
   return {{"results", std::move(outcomes)}};
 }
 

@@ -85,10 +85,10 @@ void send_download(httplib::Response& response, const Download& download) {
                                             if (!piece.empty()) return sink.write(piece.data(), piece.size());
                                             sink.done();
                                             return true;
-                                          } catch (const Problem& problem) {
+                                          } catch (const std::exception& error) {
                                             // The client sees the stream break off, and so knows that the file is not
                                             // whole.
-                                            say::warning("an export failed: {}", problem.what());
+                                            say::warning("an export failed: {}", error.what());
                                             return false;
                                           }
                                         });
@@ -111,7 +111,9 @@ void serve_api(const httplib::Request& request, httplib::Response& response, Cal
     if (method != "GET" && !call.may_act) throw Problem(403, "this account is read-only", "Authorization");
     call.path = std::move(*variables);
     call.body = parse_body(request);
-    return response.set_content(dump(route.handler(call)), "application/json");
+    const Json answer = route.handler(call);
+    if (method != "GET") call.core.settle();
+    return response.set_content(dump(answer), "application/json");
   }
   throw Problem(path_exists ? 405 : 404, fmt::format("the API has no {} {}", method, excerpt(request.path)));
 }

@@ -10,12 +10,12 @@
 #include "http/history.h"
 #include "http/metrics.h"
 #include "http/router.h"
+#include "http/transport.h"
 #include "web/assets.h"
 
 namespace escrow::http {
 namespace {
 
-constexpr std::size_t kThreads = 16;
 constexpr std::size_t kMaxRequestBody = 24 * kMiB;  // The largest message, in base64.
 
 void send_problem(httplib::Response& response, const Problem& problem) {
@@ -24,11 +24,6 @@ void send_problem(httplib::Response& response, const Problem& problem) {
   Json error{{"message", problem.what()}};
   if (!problem.field.empty()) error["field"] = problem.field;
   response.set_content(dump({{"error", std::move(error)}}), "application/json");
-}
-
-std::unique_ptr<httplib::Server> make_server(const Options& options) {
-  if (options.certificate_file.empty()) return std::make_unique<httplib::Server>();
-  return std::make_unique<httplib::SSLServer>(options.certificate_file.c_str(), options.key_file.c_str());
 }
 
 }  // namespace
@@ -43,12 +38,13 @@ class Server::Impl {
     core.close();
     if (!thread_.joinable()) return;
     while (!server_->is_running() && !thread_done_) std::this_thread::yield();  // Until then `stop` does nothing.
+    server_->cut_off(true);
     server_->stop();
     thread_.join();
   }
 
   Status listen() {
-    server_ = make_server(options_);
+    server_ = std::make_unique<Transport>(options_.certificate_file, options_.key_file);
     if (!server_->is_valid()) return fail(Fault::kInvalid, "cannot serve HTTPS with {}", options_.certificate_file);
     configure();
     // The library's default, SO_REUSEPORT, would let a second broker share the port.
@@ -68,6 +64,11 @@ class Server::Impl {
     return {};
   }
 
+  void turn() {
+    core.turn();
+    if (history.sample(*broker)) server_->cut_off();
+  }
+
   Core core;
   History history;
   Metrics metrics;
@@ -77,10 +78,6 @@ class Server::Impl {
   using Outcome = httplib::Server::HandlerResponse;
 
   void configure() {
-    server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-    // One request a connection. The body of a refused request stays unread, and must not be taken for the next one.
-    server_->set_keep_alive_max_count(1);
-    server_->set_keep_alive_timeout(2);
     server_->set_tcp_nodelay(true);
     server_->set_payload_max_length(kMaxRequestBody);
     server_->set_default_headers(
@@ -142,7 +139,7 @@ class Server::Impl {
   }
 
   const Options options_;
-  std::unique_ptr<httplib::Server> server_;
+  std::unique_ptr<Transport> server_;
   socket_t socket_ = -1;
   std::thread thread_;
   std::atomic<bool> thread_done_ = false;
@@ -161,9 +158,6 @@ void Server::attach(broker::Broker& broker) {
   impl_->core.attach(broker);
 }
 
-void Server::turn() {
-  impl_->core.turn();
-  impl_->history.sample(*impl_->broker);
-}
+void Server::turn() { impl_->turn(); }
 
 }  // namespace escrow::http

@@ -168,7 +168,7 @@ broker::Answer answer_of(const std::string& action) {
 
 std::vector<Result<bool>> intervene(const Call& call, const std::string& action, const std::vector<std::string>& ids) {
   const broker::Answer answer = answer_of(action);
-  const auto results = call.core.change([&](broker::Broker& broker) {
+  const auto results = call.core.call([&](broker::Broker& broker) {
     std::vector<Result<bool>> each;
     each.reserve(ids.size());
     for (const std::string& id : ids) {

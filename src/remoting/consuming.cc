@@ -111,7 +111,7 @@ Status describe_queue(Request& request) {
 Status send_back(Request& request) {
   broker::SendBack command{std::string(request.text("group")), request.message_id("offset"),
                            request.number("delayLevel"), request.optional_number("maxReconsumeTimes"), request.caller};
-  const auto done = [reply = request.reply, language = request.frame.language](const Status& status) {
+  const auto done = [reply = request.reply.after_read(), language = request.frame.language](const Status& status) {
     if (status || language != wire::Language::kGo) return reply.done(status);
     // Go 2.1.2 takes any response for success and drops the message. Without one it consumes the message again.
     say::warning("closing a consumer's connection, since its retry failed: {}", status.error().message);

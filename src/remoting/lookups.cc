@@ -33,7 +33,7 @@ void forward(const Responder& reply, wire::RequestCode code, ConnectionId to, co
 Status view_message(Request& request) {
   const MessageId id = request.message_id("offset");
   ESCROW_TRY(request.valid());
-  request.broker.lookup.by_id(id, [reply = request.reply, caller = request.caller](const auto& message) {
+  request.broker.lookup.by_id(id, [reply = request.reply.after_read(), caller = request.caller](const auto& message) {
     if (!message) return reply.refuse(message.error());
     const bool parked = message->delivery.cause == broker::Cause::kParked;
     const Status allowed = caller.may_read(parked ? broker::names::kParkedTopic : message->topic);
@@ -60,16 +60,17 @@ Status query_messages(Request& request) {
     MessageWriter(service, host).append(*records, message);
     return true;
   };
-  request.broker.lookup.by_key(std::move(query), each, [records, reply = request.reply](const Status& status) {
-    if (!status) return reply.refuse(status.error());
-    if (records->empty()) return reply.refuse(ResultCode::kQueryNotFound, "no message has that key");
-    const broker::Context& context = reply.service().broker().context;
-    reply.send(When::kNow, ResultCode::kSuccess, {}, [&](wire::FrameWriter& frame, Session&) {
-      frame.field("indexLastUpdateTimestamp", epoch_millis(context.now))
-          .field("indexLastUpdatePhyoffset", context.store.log().settled().value);
-      frame.body().append(records->view());
-    });
-  });
+  request.broker.lookup.by_key(
+      std::move(query), each, [records, reply = request.reply.after_read()](const Status& status) {
+        if (!status) return reply.refuse(status.error());
+        if (records->empty()) return reply.refuse(ResultCode::kQueryNotFound, "no message has that key");
+        const broker::Context& context = reply.service().broker().context;
+        reply.send(When::kNow, ResultCode::kSuccess, {}, [&](wire::FrameWriter& frame, Session&) {
+          frame.field("indexLastUpdateTimestamp", epoch_millis(context.now))
+              .field("indexLastUpdatePhyoffset", context.store.log().settled().value);
+          frame.body().append(records->view());
+        });
+      });
   return {};
 }
 
@@ -94,15 +95,15 @@ Status relay_to_consumer(Request& request) {
   if (!id) return fail(Fault::kInvalid, "msgId must be an offset id");
   fields.emplace_back("msgId", text);
   fields.emplace_back("brokerName", request.broker.context.config.broker_name);
-  request.broker.lookup.by_id(MessageId(static_cast<std::uint64_t>(id->commit_log_offset)),
-                              [reply = request.reply, code, to, fields](const Result<broker::Message>& message) {
-                                if (!message) return reply.refuse(message.error());
-                                if (message->delivery.cause == broker::Cause::kParked) {
-                                  return reply.refuse(ResultCode::kNoPermission,
-                                                      "a parked transaction cannot be consumed");
-                                }
-                                forward(reply, code, to, fields, &*message);
-                              });
+  request.broker.lookup.by_id(
+      MessageId(static_cast<std::uint64_t>(id->commit_log_offset)),
+      [reply = request.reply.after_read(), code, to, fields](const Result<broker::Message>& message) {
+        if (!message) return reply.refuse(message.error());
+        if (message->delivery.cause == broker::Cause::kParked) {
+          return reply.refuse(ResultCode::kNoPermission, "a parked transaction cannot be consumed");
+        }
+        forward(reply, code, to, fields, &*message);
+      });
   return {};
 }
 

@@ -183,8 +183,9 @@ Status resume_checks(Request& request) {
   const auto id = wire::parse_offset_id(request.text("msgId"));
   ESCROW_TRY(request.valid());
   if (!id) return fail(Fault::kInvalid, "msgId must be an offset id");
-  request.broker.transactions.resume(MessageId(static_cast<std::uint64_t>(id->commit_log_offset)),
-                                     [reply = request.reply](const Status& status) { reply.done(status); });
+  request.broker.transactions.resume(
+      MessageId(static_cast<std::uint64_t>(id->commit_log_offset)),
+      [reply = request.reply.after_read()](const Status& status) { reply.done(status); });
   return {};
 }
 
@@ -194,7 +195,7 @@ Status recall(Request& request) {
   ESCROW_TRY(request.valid());
   ESCROW_TRY(handle);
   request.broker.timers.recall(std::string(topic), handle->unique_key, handle->id,
-                               [reply = request.reply, key = handle->unique_key](const Status& status) {
+                               [reply = request.reply.after_read(), key = handle->unique_key](const Status& status) {
                                  if (!status)
                                    return reply.refuse(ResultCode::kIllegalOperation, status.error().message);
                                  reply.send(When::kSettled, ResultCode::kSuccess, {},

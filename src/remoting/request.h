@@ -39,6 +39,13 @@ class Responder {
   void refuse(const Error& error) const;
   void refuse(wire::ResultCode code, std::string_view remark) const;
 
+  // For a request that reads a record first. While the copy lives, it counts against its connection's share of reads.
+  [[nodiscard]] Responder after_read() const {
+    Responder copy = *this;
+    copy.read_ = session()->read_token();
+    return copy;
+  }
+
   [[nodiscard]] Service& service() const { return *service_; }
   [[nodiscard]] Session* session() const { return service_->session(connection_); }
   [[nodiscard]] bool one_way() const { return one_way_; }
@@ -49,6 +56,7 @@ class Responder {
   std::int32_t opaque_;
   wire::Encoding encoding_;
   bool one_way_;
+  std::shared_ptr<const void> read_;
 };
 
 // A request being handled. Read all its fields, then check `valid`.

@@ -10,6 +10,7 @@ namespace {
 constexpr std::chrono::seconds kCallTimeout{10};
 constexpr std::chrono::seconds kIdleAfter{1};
 constexpr std::size_t kMaxHeld = 16 * kMiB;
+constexpr long kMaxReads = 16;
 constexpr std::size_t kKeptHeldCapacity = 256 * kKiB;
 
 }  // namespace
@@ -59,7 +60,7 @@ std::size_t Session::receive(std::string_view input) {
     }
     rest.remove_prefix(*size);
     handle(*frame);
-    if (held_.size() > kMaxHeld) slow_down();
+    if (holds_too_much()) slow_down();
   }
   return input.size() - rest.size();
 }
@@ -116,6 +117,8 @@ void Session::slow_down() {
   want_turns();
 }
 
+bool Session::holds_too_much() const { return held_.size() > kMaxHeld || reads_.use_count() > kMaxReads; }
+
 void Session::want_turns() {
   if (!std::exchange(wants_turns_, true)) service_.waiting_.push_back(id_);
 }
@@ -140,7 +143,7 @@ bool Session::turn() {
   }
 
   // A log without space will not catch up, and the client must hear that its sends are refused.
-  if (slowed_ && held_.size() <= kMaxHeld && (!broker.sends.under_pressure() || log.out_of_space())) {
+  if (slowed_ && !holds_too_much() && (!broker.sends.under_pressure() || log.out_of_space())) {
     slowed_ = false;
     link_.set_paused(false);
   }

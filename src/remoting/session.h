@@ -31,6 +31,9 @@ class Session final : public net::Session, public broker::Peer {
   // Reads no more from this client until the disk has caught up with what it sent.
   void slow_down();
 
+  // Each copy of this stands for a record being read. With too many, no more requests are taken.
+  [[nodiscard]] std::shared_ptr<const void> read_token() const { return reads_; }
+
   // The header for a request of ours. With `on_answer`, that gets the client's response, or nullptr if none comes.
   using OnAnswer = std::function<void(const wire::Frame*)>;
   wire::Header begin_call(wire::RequestCode code, OnAnswer on_answer = {});
@@ -50,6 +53,7 @@ class Session final : public net::Session, public broker::Peer {
 
   void handle(const wire::Frame& frame);
   void want_turns();
+  [[nodiscard]] bool holds_too_much() const;
 
   Service& service_;
   net::Link& link_;
@@ -61,6 +65,7 @@ class Session final : public net::Session, public broker::Peer {
   Buffer held_;
   std::vector<Hold> holds_;
   std::size_t stamped_ = 0;  // The bytes of `held_` that `holds_` cover.
+  const std::shared_ptr<const void> reads_ = std::make_shared<char>();
   std::map<std::int32_t, Call> calls_;
   std::uint32_t calls_made_ = 0;
   bool slowed_ = false;

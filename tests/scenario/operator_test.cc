@@ -1,4 +1,4 @@
-#include "broker/broker.h"
+#include "broker/fate.h"
 #include "support/scenario.h"
 #include "support/sim_storage.h"
 
@@ -75,6 +75,34 @@ TEST_F(Operator, DiscardedDeadLettersStayGoneThroughRetentionAndARebuild) {
   node.lose_power_and_restart();
   EXPECT_THAT(bodies_in(node, "%DLQ%billing"), ElementsAre("c", "d"));
   EXPECT_EQ(dead_topic().queues[0].size(), 2);
+}
+
+TEST_F(Operator, DeadLetterMayBeDiscardedWhileRetentionCarriesIt) {
+  const std::vector<SimMessage> letters = make_dead_letters({"a", "b", "c"});
+  fill_segments(node, 6);
+  node.readers_stalled = true;
+  node.jump(node.config.retention + 1s);
+  EXPECT_TRUE(discard(letters.at(1)));
+  node.readers_stalled = false;
+  node.advance(3s);
+  EXPECT_EQ(segments_on(node.disk).size(), 1U);
+  EXPECT_THAT(bodies_in(node, "%DLQ%billing"), ElementsAre("a", "c"));
+}
+
+TEST_F(Operator, GroupThatBeganAfterAMessageIsNotSaidToHaveConsumedIt) {
+  shop.send("orders", "paid");
+  const SimMessage paid = billing.consume("orders").at(0);
+  node.jump(2h);
+  SimConsumer latecomer(node, "latecomer");
+  latecomer.subscribe("orders");
+  ASSERT_TRUE(latecomer.consume("orders").empty());
+
+  const broker::Message message{
+      .delivery = {.topic = node.broker().topics.find("orders")->config.id}, .offset = paid.offset, .topic = "orders"};
+  const std::vector<broker::Fate> fates = fates_of(node.broker(), message, {});
+  ASSERT_EQ(fates.size(), 1U);
+  EXPECT_EQ(fates[0].group, "billing");
+  EXPECT_EQ(fates[0].state, broker::Fate::State::kConsumed);
 }
 
 TEST_F(Operator, ReplayedDeadLetterHasAllItsRetriesAgain) {

@@ -35,5 +35,25 @@ TEST(Overload, AStalledDiskSlowsSendersAndThenRefusesThemButTakesVerdicts) {
   EXPECT_EQ(read_topic(node, "bulk").size(), accepted - 1);
 }
 
+TEST(Overload, LookUpsThatWaitForTheDiskHoldBackTheRestOfTheirConnection) {
+  SimNode node;
+  SimProducer shop(node);
+  shop.send("orders", "old");
+  const std::string id = std::to_string(read_topic(node, "orders").at(0).id);
+  node.lose_power_and_restart();
+
+  SimConnection& tool = node.connect();
+  node.readers_stalled = true;
+  for (int i = 0; i < 100; ++i) tool.post(kViewMessageById, {{"offset", id}});
+  const auto route = tool.post(kGetRouteInfoByTopic, {{"topic", "orders"}});
+  node.run();
+  EXPECT_FALSE(tool.take_response(route));
+
+  node.readers_stalled = false;
+  node.run();
+  EXPECT_TRUE(tool.take_response(route));
+  EXPECT_EQ(text_of(messages_in(tool.take_response(route - 1).value().body)), "old");
+}
+
 }  // namespace
 }  // namespace escrow::testing

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { confirm, named, press, sees, seesHeading, seesRows } from "./support/operator.js";
 import { Consumer, Producer } from "./support/remoting.js";
-import { eventually, scenario, suite } from "./support/scenario.js";
+import { eventually, POLLED_AFTER_DELETION, scenario, suite } from "./support/scenario.js";
 
 const READER = { username: "auditor", password: "only-looking" };
 const ADMIN = { username: "operator", password: "may-change-things" };
@@ -52,7 +52,7 @@ suite("Managing", () => {
       await sees(page, "No topics yet");
       assert.equal((await broker.get("status")).topics, 0);
     },
-    { expectedErrors: /status of 400/ },
+    { expectedErrors: new RegExp(`status of 400|${POLLED_AFTER_DELETION.source}`) },
   );
 
   scenario(
@@ -84,6 +84,7 @@ suite("Managing", () => {
       await confirm(page, "Delete");
       await sees(page, "No consumer groups yet");
     },
+    { expectedErrors: POLLED_AFTER_DELETION },
   );
 
   scenario(

@@ -13,7 +13,7 @@ import {
   tabTo,
 } from "./support/operator.js";
 import { COMMIT, Consumer, Producer, ROLLBACK, UNKNOWN } from "./support/remoting.js";
-import { eventually, scenario, suite, untilParked } from "./support/scenario.js";
+import { eventually, POLLED_AFTER_DELETION, scenario, suite, untilParked } from "./support/scenario.js";
 
 async function park(broker, keys) {
   const checkout = new Producer(broker, "checkout");
@@ -115,6 +115,7 @@ suite("Settling", () => {
       await sees(page, "No dead letters");
       assert.deepEqual((await billing.consume()).sort(), ["a paid", "c paid", "d paid"]);
     },
+    { expectedErrors: POLLED_AFTER_DELETION },
   );
 
   scenario("a bulk commit reaches every page of a filtered list, and nothing else", async ({ broker, page, open }) => {

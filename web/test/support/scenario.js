@@ -8,6 +8,9 @@ import { Broker } from "./broker.js";
 const PATIENCE_MS = 20_000;
 const SCENARIO_MS = 120_000;
 
+/** The page of something that is being deleted may poll once more before the answer to the deletion arrives. */
+export const POLLED_AFTER_DELETION = /status of 404/;
+
 let browser;
 
 /** Scenarios that share a browser. They mostly wait for polls, so several run at once. */

@@ -38,7 +38,7 @@ void examine_totals(const Broker& broker, std::vector<Finding>& findings) {
          {},
          vitals.conflicted,
          fmt::format("{} got verdicts that contradict each other.", counted(vitals.conflicted, "transaction")),
-         "Compare them with the sender's database. A check should answer UNKNOWN while the local "
+         "Compare each with the sender's database. A check should answer UNKNOWN while the local "
          "transaction may still be running."});
   }
   for (const auto& [group, count] : dead_letters_by_group(broker)) {

@@ -62,7 +62,7 @@ void Lookup::follow(const store::MessageRecord& record, const Found& done) {
     const store::QueueEntry entry = context_.store.entry(record.delivery.key(), record.offset);
     if (entry.id == record.id && entry.delivery.body) return load(entry, record.offset, done);
   }
-  done(fail(Fault::kNotFound, "the message at offset {} is not in its queue", record.id.value));
+  done(fail(Fault::kNotFound, "message {} is no longer in its queue", record.id.value));
 }
 
 // Firing a timer leaves no pointer behind, but its entry lies close after its due time.

@@ -71,8 +71,8 @@ std::optional<Retention::Plan> Retention::plan(const Owed& owed, std::size_t eli
   const std::uint64_t bytes = bytes_of(one.debts);
   if (2 * bytes <= size_of_first(1)) return one;
 
-  // A segment that is mostly owed may still stand in front of many that are not.
-  if (bytes + context_.config.segment_size > disk_.available()) return {};
+  // A segment that is mostly owed may still stand in front of many that are not. Carrying it takes one new one.
+  if (std::max(bytes, context_.config.segment_size) > disk_.available()) return {};
   const std::uint64_t eighths_worth_carrying = disk_.refusing() ? 7 : 4;
   for (std::size_t count = eligible; count > 1; count /= 2) {
     const std::uint64_t estimate = owed.count_before(segments[count]) * (bytes / one.debts.size());

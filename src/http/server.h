@@ -15,7 +15,6 @@ struct Broker;
 
 namespace escrow::http {
 
-
 enum class Role : std::uint8_t {
   kUnknown,  // No such account, or the wrong secret.
   kNone,     // An account for messaging only.

@@ -59,7 +59,7 @@ void Groups::subscribe(store::Subscription subscription) {
     subscription.first_ends = old->second.first_ends;
     if (subscription == old->second) return;
   } else if (const store::Topic* topic = topics_.find(subscription.topic)) {
-    for (QueueKey key{topic->config.id}; key.queue < topic->queues.size(); ++key.queue) {
+    for (QueueKey key{topic->config.id}; std::cmp_less(key.queue, topic->queues.size()); ++key.queue) {
       subscription.first_ends.push_back(is_young(context_, key) ? 0 : topic->queues[key.queue].visible);
     }
   }

@@ -26,7 +26,7 @@ Result<Progress::Offsets> Progress::reset(const Reset& request) {
   if (group == nullptr) return fail(Fault::kNoGroup, "consumer group '{}' does not exist", excerpt(request.group));
 
   Offsets offsets;
-  for (QueueKey key{(*topic)->config.id}; key.queue < (*topic)->queues.size(); ++key.queue) {
+  for (QueueKey key{(*topic)->config.id}; std::cmp_less(key.queue, (*topic)->queues.size()); ++key.queue) {
     if (request.queue && *request.queue != key.queue) continue;
     const store::Queue& queue = context_.catalog().queue(key);
     QueueOffset offset = request.offset ? *request.offset : context_.store.first_at(key, request.time);

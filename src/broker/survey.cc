@@ -9,7 +9,7 @@ std::vector<QueueLag> lag_by_queue(const Broker& broker, const store::Group& gro
   std::vector<QueueLag> lags;
   const store::Topic* topic = broker.topics.find(subscription.topic);
   if (topic == nullptr) return lags;
-  for (QueueKey key{topic->config.id}; key.queue < topic->queues.size(); ++key.queue) {
+  for (QueueKey key{topic->config.id}; std::cmp_less(key.queue, topic->queues.size()); ++key.queue) {
     const store::Queue& queue = topic->queues[key.queue];
     if (key.queue >= topic->config.read_queues && queue.size() == 0) continue;
     QueueLag& lag = lags.emplace_back(QueueLag{.queue = key.queue, .end = queue.visible});

@@ -111,7 +111,7 @@ Status cut_tail(Folder& folder, Scanner& segment, LogPosition from, LogPosition 
   const std::size_t size = to.value - from.value;
   const auto bytes = segment.at(from, size);
   ESCROW_TRY(bytes);
-  const Status kept = keep_aside(folder, name, bytes->substr(0, size));
+  Status kept = keep_aside(folder, name, bytes->substr(0, size));
   // A full disk must not stop the start that lets consumers free it.
   if (!kept && kept.error().fault != Fault::kNoSpace) return kept;
   say::warning("cut {} bytes of an unfinished write from the end of the log, and {} {}", size,

@@ -122,6 +122,7 @@ class EventLoop::Impl final : public ConnectionOwner {
     hooks_.set_time(now);
     const Timestamp next = hooks_.turn();
     // Closing one connection can give others something to send, so the list may grow.
+    // NOLINTNEXTLINE(modernize-loop-convert)
     for (std::size_t i = 0; i < to_flush_.size(); ++i) std::shared_ptr(to_flush_[i])->flush();
     to_flush_.clear();
 

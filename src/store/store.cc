@@ -84,7 +84,7 @@ void Store::trim(LogPosition start, std::vector<Trimmed::Bounds> queues) {
 void Store::restate_catalog() {
   for (const Topic& topic : catalog().topics()) {
     append(topic.config);
-    for (QueueKey key{topic.config.id}; key.queue < topic.queues.size(); ++key.queue) {
+    for (QueueKey key{topic.config.id}; std::cmp_less(key.queue, topic.queues.size()); ++key.queue) {
       const auto& discarded = topic.queues[key.queue].discarded;
       for (auto next = discarded.next_after({}); next; next = discarded.next_after(next)) {
         const auto offset = static_cast<QueueOffset>(next.value);

@@ -57,8 +57,8 @@ Status Node::start(bool rebuild_indexes) {
   ESCROW_TRY(store);
   store_ = std::move(*store);
   broker_ = std::make_unique<broker::Broker>(*store_, broker_config(settings_), clock_.now());
-  remoting_ = std::make_unique<remoting::Service>(
-      *broker_, remoting::Address{settings_.advertised_host, settings_.listen_port, settings_.namesrv_port});
+  remoting_ = std::make_unique<remoting::Service>(*broker_,
+                                                  remoting::Address{settings_.advertised_host, settings_.listen_port});
   take_up_accounts();
   if (http_) http_->attach(*broker_);
   return {};

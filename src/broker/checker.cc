@@ -7,14 +7,6 @@ constexpr int kDuePerTurn = 2048;
 constexpr std::size_t kQuestionsPerRead = 128;
 constexpr std::size_t kHalfBytesPerRead = 2 * kMiB;
 constexpr Millis kServingInterval{250};  // Nothing tells us when a producer stops being congested.
-constexpr std::size_t kProbesPerRound = 16;
-
-Message half_to_check(TxnId id, const store::Txn& txn, const log::Record& body) {
-  const Content content = store::content_of(body);
-  Message half{txn.half(), txn.delivery, static_cast<QueueOffset>(id.value), txn.stored_at, content.topic, content};
-  half.delivery.checks = static_cast<std::uint8_t>(std::min(txn.status.checks + 1, 255));
-  return half;
-}
 
 }  // namespace
 
@@ -33,40 +25,6 @@ void Checker::run() {
     serve(line->first, line->second);
     line = line->second.due.empty() && !line->second.reading ? lines_.erase(line) : std::next(line);
   }
-  if (!lines_.empty() && abs(context_.now - probed_at_) >= kServingInterval) probe_idle_clients();
-}
-
-// A Java 5 producer that has been restarted and has nothing to send never names its group. But it answers a check for
-// that group, and ignores any other. So a group with nobody to ask tries each such client once, which does not count
-// as a check; the one that answers becomes a member.
-void Checker::probe_idle_clients() {
-  probed_at_ = context_.now;
-  std::vector<ConnectionId> idle;
-  for (const auto& [connection, client] : clients_.all()) {
-    if (client.peer->may_be_idle_producer() && !client.peer->congested()) idle.push_back(connection);
-  }
-  std::size_t probes = 0;
-  for (auto& [key, line] : lines_) {
-    if (line.due.empty() || producers_.has_members(key.first)) continue;
-    std::erase_if(line.probed, [&](ConnectionId connection) { return clients_.find(connection) == nullptr; });
-    for (const ConnectionId connection : idle) {
-      if (!context_.access.may_publish(connection, context_.catalog().topic(key.second).config.name)) continue;
-      if (!line.probed.insert(connection).second) continue;
-      probe(connection, line.due.front());
-      if (++probes == kProbesPerRound) return;
-    }
-  }
-}
-
-void Checker::probe(ConnectionId connection, TxnId id) {
-  const log::RecordRef body = context_.store.txns().get(id).delivery.body_ref();
-  context_.store.log().read({&body, 1}, [this, connection, id](const Result<log::Log::Records>& read) {
-    const Client* client = clients_.find(connection);
-    const store::Txn txn = context_.store.txns().get(id);
-    if (!read || client == nullptr || !txn.status.undecided()) return;
-    const Message half = half_to_check(id, txn, read->front());
-    client->peer->ask({id, properties::find(half.content.properties, properties::kProducerGroup), half});
-  });
 }
 
 std::vector<std::pair<TxnId, std::size_t>> Checker::unanswerable() const {
@@ -156,7 +114,10 @@ void Checker::ask(LineKey key, const std::vector<Question>& questions, const Res
     const store::Txn txn = context_.store.txns().get(id);
     // Only a check that is written to a live producer counts.
     if (halves && txn.status.undecided() && producers_.is_member(producer, group)) {
-      const Message half = half_to_check(id, txn, (*halves)[i]);
+      Message half{txn.half(), txn.delivery, static_cast<QueueOffset>(id.value), txn.stored_at};
+      half.content = store::content_of((*halves)[i]);
+      half.topic = half.content.topic;
+      half.delivery.checks = static_cast<std::uint8_t>(std::min(txn.status.checks + 1, 255));
       const Client& client = clients_.at(producer);
       transactions_.note_check(id, txn, client.name());
       client.peer->ask({id, producers_.name_of(group), half});

@@ -2,7 +2,6 @@
 
 #include <deque>
 #include <map>
-#include <set>
 
 #include "broker/transactions.h"
 
@@ -29,7 +28,6 @@ class Checker {
     std::deque<TxnId> due;
     bool reading = false;
     std::size_t read_singly = 0;  // After a failed read, to find the one that is damaged.
-    std::set<ConnectionId> probed;
   };
   struct Question {
     TxnId txn;
@@ -40,8 +38,6 @@ class Checker {
   void consider(TxnId id);
   void serve(LineKey key, Line& line);
   void ask(LineKey key, const std::vector<Question>& questions, const Result<log::Log::Records>& halves);
-  void probe_idle_clients();
-  void probe(ConnectionId connection, TxnId id);
   // True if the row is not in memory. Then `busy` is set until it is.
   bool must_wait_for(TxnId id, bool& busy);
 
@@ -55,7 +51,6 @@ class Checker {
   bool collecting_ = false;
   bool lines_changed_ = false;
   Timestamp next_round_;
-  Timestamp probed_at_;
 };
 
 }  // namespace escrow::broker

@@ -23,8 +23,6 @@ class Peer {
   virtual void rebalance(std::string_view group) = 0;
   // Whether so much waits to be written to it that it should be sent no more messages.
   [[nodiscard]] virtual bool congested() const = 0;
-  // Whether it behaves like a producer that has had nothing to send yet, and so has not said who it is.
-  [[nodiscard]] virtual bool may_be_idle_producer() const = 0;
 };
 
 struct Client {

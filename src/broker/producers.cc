@@ -4,7 +4,6 @@
 #include <tuple>
 
 #include "base/hash.h"
-#include "broker/names.h"
 
 namespace escrow::broker {
 namespace {
@@ -29,10 +28,6 @@ void Producers::enrol(ConnectionId connection, std::string_view group, TopicId t
     news_ = true;
   }
   if (topic) producer->second.topics.insert(topic);
-}
-
-void Producers::enrol_if_first(ConnectionId connection, std::string_view group) {
-  if (!has_members(hash64(group)) && names::check_group(group)) enrol(connection, group);
 }
 
 void Producers::leave(ConnectionId connection, std::string_view group) {

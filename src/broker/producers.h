@@ -17,8 +17,6 @@ class Producers {
 
   // `topic` is one that it has sent a half to, if any.
   void enrol(ConnectionId connection, std::string_view group, TopicId topic = {});
-  // It has answered a check without having named its group. That counts only if the group has nobody else.
-  void enrol_if_first(ConnectionId connection, std::string_view group);
   void leave(ConnectionId connection, std::string_view group);
   void disconnect(ConnectionId connection);
 

@@ -141,7 +141,6 @@ void Connection::flush() {
 }
 
 void Connection::send() {
-  if (!stream_ && tls_.mode() == TlsMode::kEnforcing) output_.clear();  // To a peer that has not spoken yet.
   if (stream_) {
     if (!stream_->encrypt(output_.view())) closing_ = true;
     output_.clear();

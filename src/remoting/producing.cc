@@ -169,9 +169,6 @@ Status end_transaction(Request& request) {
   } else if (answer != sys_flag::kTransactionNone) {
     return fail(Fault::kInvalid, "commitOrRollback must be 0, 8 or 12, not {}", answer);
   }
-  if (verdict.source == broker::Source::kCheck) {
-    request.broker.producers.enrol_if_first(verdict.connection, fields.text("producerGroup"));
-  }
   request.broker.transactions.end(verdict, [reply = request.reply](const Status& status) {
     if (!status && status.error().fault != Fault::kConflict) mention_unheard(reply, "a verdict", status.error());
     reply.done(status);

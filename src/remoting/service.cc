@@ -32,7 +32,7 @@ bool Service::first_mention(const std::string& subject) {
 void Service::turn() {
   // By index, since a call that times out adds to the list.
   std::size_t kept = 0;
-  for (std::size_t i = 0; i < waiting_.size(); ++i) {
+  for (std::size_t i = 0; i < waiting_.size(); ++i) {  // NOLINT(modernize-loop-convert)
     const ConnectionId id = waiting_[i];
     if (Session* open = session(id); open != nullptr && open->turn()) waiting_[kept++] = id;
   }

@@ -18,7 +18,6 @@ class Session;
 struct Address {
   std::string host;  // Empty for whichever address they connected to.
   std::uint16_t port = 0;
-  std::uint16_t name_server_port = 0;
 };
 
 // RocketMQ's Remoting protocol, as name server and broker at once: every port serves every request.

@@ -8,7 +8,6 @@ namespace escrow::remoting {
 namespace {
 
 constexpr std::chrono::seconds kCallTimeout{10};
-constexpr std::chrono::seconds kIdleAfter{1};
 constexpr std::size_t kMaxHeld = 16 * kMiB;
 constexpr long kMaxReads = 16;
 constexpr std::size_t kKeptHeldCapacity = 256 * kKiB;
@@ -16,10 +15,7 @@ constexpr std::size_t kKeptHeldCapacity = 256 * kKiB;
 }  // namespace
 
 Session::Session(Service& service, net::Link& link)
-    : service_(service),
-      link_(link),
-      id_(service.broker().clients.add(*this, link.remote())),
-      silent_since_(service.broker().context.now) {
+    : service_(service), link_(link), id_(service.broker().clients.add(*this, link.remote())) {
   store_host_ = Endpoint::parse(service.address().host, 0).value_or(link.local());
   store_host_.port = service.address().port;
   service_.sessions_[id_] = this;
@@ -38,14 +34,7 @@ std::string Session::route_address() const {
   return fmt::format("{}:{}", address.host, address.port);
 }
 
-// Java 5 connects to its name servers as it starts, and sends nothing until it needs a route.
-bool Session::may_be_idle_producer() const {
-  return link_.local().port == service_.address().name_server_port &&
-         silent_since_ <= service_.broker().context.now - kIdleAfter;
-}
-
 std::size_t Session::receive(std::string_view input) {
-  silent_since_ = kNever;
   std::string_view rest = input;
   while (!slowed_ && !link_.congested()) {
     const auto size = wire::frame_size(rest);

@@ -18,7 +18,6 @@ class Session final : public net::Session, public broker::Peer {
   void ask(const broker::Check& check) override;
   void rebalance(std::string_view group) override;
   [[nodiscard]] bool congested() const override { return link_.congested(); }
-  [[nodiscard]] bool may_be_idle_producer() const override;
 
   [[nodiscard]] ConnectionId id() const { return id_; }
   [[nodiscard]] net::Link& link() const { return link_; }
@@ -58,7 +57,6 @@ class Session final : public net::Session, public broker::Peer {
   Service& service_;
   net::Link& link_;
   const ConnectionId id_;
-  Timestamp silent_since_;  // kNever once it has sent something.
   Endpoint store_host_;
   wire::Encoding encoding_ = wire::Encoding::kJson;
 

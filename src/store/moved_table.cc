@@ -19,10 +19,11 @@ void MovedTable::add(MessageId id, LogPosition position) {
 }
 
 LogPosition MovedTable::find(MessageId id) const {
-  for (auto run = runs_.rbegin(); run != runs_.rend(); ++run) {
-    if (id < run->lowest || id > run->highest) continue;
+  for (std::size_t count = runs_.size(); count > 0; --count) {
+    const Run& run = runs_[count - 1];
+    if (id < run.lowest || id > run.highest) continue;
     const auto is_before = [&](std::uint64_t index) { return entries_.get(pages_, index).id < id; };
-    const Entry entry = entries_.get(pages_, first_not(run->begin, run->end, is_before));
+    const Entry entry = entries_.get(pages_, first_not(run.begin, run.end, is_before));
     if (entry.id == id) return entry.position;
   }
   return {};

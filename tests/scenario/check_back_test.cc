@@ -249,23 +249,5 @@ TEST_P(CheckBack, ParkedIsNeverAskedIfSoSetUntilAnOperatorResumesIt) {
   EXPECT_EQ(delivered(), "paid");
 }
 
-TEST_P(CheckBack, IdleClientOfTheNameServerIsTriedOnceAndJoinsByAnswering) {
-  producer.send_half("orders", "first");
-  producer.send_half("orders", "second");
-  producer.link->close();
-  SimProducer unrelated(node, "unrelated");
-  unrelated.link->aim_at_name_server();
-  node.advance(10min);
-  EXPECT_EQ(unrelated.take_checks().size(), 1U);
-  EXPECT_EQ(node.log_lines_with("parked"), 0U);
-
-  producer.reconnect();
-  producer.link->aim_at_name_server();
-  node.advance(2s);
-  producer.answer_check(producer.take_checks().at(0).half, Say::kCommit);
-  producer.answer_check(producer.take_checks().at(0).half, Say::kCommit);
-  EXPECT_EQ(delivered(), "first second");
-}
-
 }  // namespace
 }  // namespace escrow::testing

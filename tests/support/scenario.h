@@ -53,7 +53,9 @@ class Scenario : public ::testing::TestWithParam<bool> {
 
 }  // namespace escrow::testing
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define ESCROW_SCENARIOS(Suite)                        \
   using Suite = ::escrow::testing::Scenario;           \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::Bool(), \
                            [](const auto& run) { return std::string(run.param ? "cold" : "warm"); })
+// NOLINTEND(bugprone-macro-parentheses)

@@ -102,7 +102,6 @@ std::optional<Received> SimConnection::take_response(std::int32_t opaque) {
   return std::move(response.mapped());
 }
 
-void SimConnection::aim_at_name_server() { link_->address.port = node_.config.namesrv_port; }
 void SimConnection::close() { link_->session.reset(); }
 bool SimConnection::is_open() const { return link_->session != nullptr; }
 
@@ -131,8 +130,7 @@ Status SimNode::start() {
   ESCROW_TRY(store);
   process->store = std::move(*store);
   process->broker = std::make_unique<broker::Broker>(*process->store, app::broker_config(config), now);
-  process->remoting = std::make_unique<remoting::Service>(
-      *process->broker, remoting::Address{"", config.listen_port, config.namesrv_port});
+  process->remoting = std::make_unique<remoting::Service>(*process->broker, remoting::Address{"", config.listen_port});
   process_ = std::move(process);
   run();
   return {};

@@ -49,7 +49,6 @@ class SimConnection {
   Received call(wire::RequestCode code, const Fields& fields, std::string_view body = {});
   std::optional<Received> take_response(std::int32_t opaque);
 
-  void aim_at_name_server();
   void close();
   [[nodiscard]] bool is_open() const;
 

@@ -6,6 +6,7 @@ import static org.apache.rocketmq.client.producer.LocalTransactionState.COMMIT_M
 import static org.apache.rocketmq.client.producer.LocalTransactionState.ROLLBACK_MESSAGE;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import escrow.clients.support.Dialect;
 import escrow.clients.support.Scenario;
 import escrow.clients.support.Verdicts;
 import java.nio.file.Files;
@@ -50,7 +51,9 @@ class ProducerDeathTest extends Scenario {
   }
 
   private void startIdleInstance() throws Exception {
-    start(newTransactionProducer(fromDatabase));
+    var instance = newTransactionProducer(fromDatabase);
+    Dialect.connectWhileIdle(instance, topic);
+    start(instance);
   }
 
   private void commitLocallyAndDie() throws Exception {

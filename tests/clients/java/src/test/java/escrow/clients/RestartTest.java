@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import escrow.clients.support.Broker;
 import escrow.clients.support.Broker.Signal;
+import escrow.clients.support.Dialect;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Scenario;
 import escrow.clients.support.Verdicts;
@@ -55,6 +56,7 @@ class RestartTest extends Scenario {
     broker.restart(signal);
 
     var successor = newTransactionProducer(new Verdicts(body -> COMMIT_MESSAGE));
+    Dialect.connectWhileIdle(successor, topic);
     start(successor);
     awaitQueuedForGood(List.of("in doubt"));
   }

@@ -3,6 +3,7 @@
 namespace escrow::broker {
 namespace {
 
+constexpr std::ptrdiff_t kCountedExactly = 5000;
 constexpr int kDuePerTurn = 2048;
 constexpr std::size_t kQuestionsPerRead = 128;
 constexpr std::size_t kHalfBytesPerRead = 2 * kMiB;
@@ -37,7 +38,9 @@ std::vector<std::pair<TxnId, std::size_t>> Checker::unanswerable() const {
     const auto first = std::ranges::find_if(line.due, is_open);
     if (first == line.due.end()) continue;
     if (std::exchange(last_group, key.first) != key.first || waiting.empty()) waiting.emplace_back(*first, 0);
-    waiting.back().second += std::count_if(first, line.due.end(), is_open);
+    // Past the first thousands the count is an upper bound, since a dashboard asks every few seconds.
+    const auto unchecked = first + std::min(line.due.end() - first, kCountedExactly);
+    waiting.back().second += std::count_if(first, unchecked, is_open) + (line.due.end() - unchecked);
   }
   return waiting;
 }

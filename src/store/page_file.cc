@@ -70,9 +70,9 @@ bool PageFile::is_warm(PageNumber number) {
 }
 
 void PageFile::warm(const std::vector<PageNumber>& numbers) const {
-  // The rest of its extent is likely to be wanted next.
+  // The rest of its extent is likely to be wanted next, whichever way the caller is going.
   for (const PageNumber number : numbers) {
-    file_->will_read(number * kPageSize, (kExtentPages - number % kExtentPages) * kPageSize);
+    file_->will_read((number - number % kExtentPages) * kPageSize, kExtentPages * kPageSize);
   }
   PageBatch::Bytes unused;
   // An error is left for the core thread's own read to meet.

@@ -15,7 +15,7 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 
 add_subdirectory(web)
-foreach(folder base wire log store broker net remoting http bench app cli)
+foreach(folder base wire log store broker net remoting grpc http bench app cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

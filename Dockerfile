@@ -11,6 +11,6 @@ RUN useradd --system --uid 987 --user-group --home-dir /var/lib/escrow --shell /
     && rm -rf /tmp/escrow_*.deb /var/lib/apt/lists/*
 USER escrow
 VOLUME /var/lib/escrow
-EXPOSE 9876 9880 10909 10911
+EXPOSE 8081 9876 9880 10909 10911
 # A published port does not reach the container's loopback. So it starts only with accounts, or allowAnonymous=true.
 ENTRYPOINT ["escrow", "serve", "-c", "/etc/escrow/broker.conf", "--set", "bindAddress=0.0.0.0"]

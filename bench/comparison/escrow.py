@@ -20,6 +20,11 @@ class Escrow(Broker):
 
     def _spawn(self) -> Server:
         settings = self.settings
-        ports = {"namesrvPort": settings.port, "listenPort": settings.broker_port, "httpPort": settings.http_port}
+        ports = {
+            "namesrvPort": settings.port,
+            "listenPort": settings.broker_port,
+            "httpPort": settings.http_port,
+            "grpcPort": settings.grpc_port,
+        }
         options = [f"--set={key}={port}" for key, port in ports.items()]
         return Server([str(settings.binary), "serve", f"--data-dir={self.data}", *options], self.folder / "broker.out")

@@ -53,5 +53,9 @@ class Settings:
         return self.port + 1
 
     @property
+    def grpc_port(self) -> int:
+        return self.port + 2
+
+    @property
     def broker_port(self) -> int:
         return self.port + 5

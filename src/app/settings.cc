@@ -85,6 +85,12 @@ Status check_together(const Settings& settings) {
     if (settings.http_port != port) continue;
     return fail(Fault::kInvalid, "httpPort={} must differ from namesrvPort, listenPort and the VIP port", port);
   }
+  for (const std::uint16_t port :
+       {settings.namesrv_port, settings.listen_port, settings.vip_port(), settings.http_port}) {
+    if (settings.grpc_port != port || port == 0) continue;
+    return fail(Fault::kInvalid, "grpcPort={} must differ from namesrvPort, listenPort, the VIP port and httpPort",
+                port);
+  }
   const std::uint64_t least_quota = kMinSegmentsInQuota * settings.segment_size;
   if (settings.disk_quota != 0 && settings.disk_quota < least_quota) {
     return fail(Fault::kInvalid, "diskQuota={} must be 0 or at least {}, which is {} times mappedFileSizeCommitLog={}",

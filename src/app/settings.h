@@ -32,6 +32,7 @@ struct Settings {
   std::string advertised_host;  // Empty if unset.
   std::uint16_t namesrv_port = 9876;
   std::uint16_t listen_port = 10911;
+  std::uint16_t grpc_port = 8081;  // Zero for off.
   std::uint16_t http_port = 9880;  // Zero for off.
   std::string broker_name = "broker-a";
   std::string cluster_name = "DefaultCluster";

@@ -30,6 +30,8 @@ std::vector<Setting> make_table() {
       {"namesrvPort", number(&S::namesrv_port, 1, 65535), "The port that clients are given as their name server."},
       {"listenPort", number(&S::listen_port, 3, 65535),
        "The broker's port. It also listens two below, on the VIP port. Neither may be `namesrvPort`."},
+      {"grpcPort", number(&S::grpc_port, 0, 65535),
+       "The endpoint of RocketMQ 5's gRPC clients, with TLS or without. 0 turns it off."},
       {"httpPort", number(&S::http_port, 0, 65535),
        "The port of the dashboard, the HTTP API and the metrics. 0 turns them off."},
       {"brokerName", name(&S::broker_name), "The broker's name in routes."},

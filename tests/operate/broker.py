@@ -43,14 +43,14 @@ def free_ports(count):
 
 class Broker:
     def __init__(self, folder, **settings):
-        first = free_ports(4)
-        self.name_server_port, self.port, self.http_port = first + 1, first + 2, first + 3
+        first = free_ports(5)
+        self.name_server_port, self.port, self.http_port, self.grpc_port = range(first + 1, first + 5)
         self.url = f"http://127.0.0.1:{self.http_port}"
         self.data = folder / "data"
         self._output = folder / "stdout"
         self._log = folder / "stderr"
         ports = {"namesrvPort": self.name_server_port, "listenPort": self.port, "httpPort": self.http_port}
-        self._settings = QUICK | ports | settings
+        self._settings = QUICK | ports | {"grpcPort": self.grpc_port} | settings
         self.start()
 
     def start(self):

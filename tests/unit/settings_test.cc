@@ -75,6 +75,7 @@ TEST(Settings, EachKeySetsItsMember) {
                           .advertised_host = "mq.internal",
                           .namesrv_port = 1,
                           .listen_port = 65535,
+                          .grpc_port = 0,
                           .http_port = 0,
                           .broker_name = "b",
                           .cluster_name = "c",
@@ -106,6 +107,7 @@ TEST(Settings, EachKeySetsItsMember) {
       brokerIP1=mq.internal
       namesrvPort=1
       listenPort=65535
+      grpcPort=0
       httpPort=0
       brokerName=b
       brokerClusterName=c
@@ -204,6 +206,7 @@ TEST(Settings, ValuesMustAgreeWithEachOther) {
   EXPECT_THAT(from_flags({"aclFile=accounts.yml"}), Fails(Fault::kInvalid, "set aclEnable=true"));
   EXPECT_THAT(from_flags({"tlsKeyFile=mq.key"}), Fails(Fault::kInvalid, "set together"));
   EXPECT_THAT(from_flags({"httpPort=10909"}), Fails(Fault::kInvalid, "must differ"));
+  EXPECT_THAT(from_flags({"grpcPort=9880"}), Fails(Fault::kInvalid, "must differ"));
   EXPECT_THAT(from_flags({"namesrvPort=10911"}), Fails(Fault::kInvalid, "must differ"));
   EXPECT_THAT(from_flags({"namesrvPort=10909"}), Fails(Fault::kInvalid, "must differ"));
   EXPECT_THAT(from_flags({"diskQuota=1023MiB"}), Fails(Fault::kInvalid, "at least 1073741824"));

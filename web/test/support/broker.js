@@ -38,7 +38,8 @@ export class Broker {
     const broker = new Broker();
     broker.port = first + 2;
     broker.url = `http://127.0.0.1:${first + 4}/`;
-    broker.#settings = { listenPort: broker.port, namesrvPort: first + 3, httpPort: first + 4, ...QUICK, ...settings };
+    const ports = { grpcPort: first + 1, listenPort: broker.port, namesrvPort: first + 3, httpPort: first + 4 };
+    broker.#settings = { ...ports, ...QUICK, ...settings };
     if (accounts) {
       const aclFile = join(broker.#folder, "plain_acl.yml");
       writeFileSync(aclFile, accounts, { mode: 0o600 });

@@ -132,7 +132,7 @@ public final class Broker implements AutoCloseable {
     String binary = Objects.requireNonNull(System.getenv("ESCROW_BIN"), "ESCROW_BIN must name the broker's binary");
     var command = new ArrayList<>(List.of(binary, "serve", "--data-dir", dataDir.toString(),
         "--set", "namesrvPort=" + ports.nameServer(), "--set", "listenPort=" + ports.broker(),
-        "--set", "httpPort=" + ports.http()));
+        "--set", "httpPort=" + ports.http(), "--set", "grpcPort=" + ports.grpc()));
     command.addAll(options);
     settings.forEach(setting -> command.addAll(List.of("--set", setting)));
     process = new ProcessBuilder(command)

@@ -6,7 +6,7 @@ import java.net.ServerSocket;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
- * Five adjacent ports for one broker. The first stays bound, which keeps other test processes off the rest while the
+ * Six adjacent ports for one broker. The first stays bound, which keeps other test processes off the rest while the
  * broker restarts. All lie below the range that the kernel hands to outgoing connections.
  */
 public final class Ports implements AutoCloseable {
@@ -18,7 +18,7 @@ public final class Ports implements AutoCloseable {
 
   public static Ports claim() throws IOException {
     for (int attempt = 1; ; attempt++) {
-      int first = 20_000 + 5 * ThreadLocalRandom.current().nextInt(1_600);
+      int first = 20_000 + 6 * ThreadLocalRandom.current().nextInt(1_330);
       try {
         return claimFrom(first);
       } catch (IOException taken) {
@@ -30,7 +30,7 @@ public final class Ports implements AutoCloseable {
   private static Ports claimFrom(int first) throws IOException {
     ServerSocket claim = listen(first);
     try {
-      for (int port = first + 1; port < first + 5; port++) listen(port).close();
+      for (int port = first + 1; port < first + 6; port++) listen(port).close();
       return new Ports(claim);
     } catch (IOException taken) {
       claim.close();
@@ -56,6 +56,10 @@ public final class Ports implements AutoCloseable {
 
   public int http() {
     return claim.getLocalPort() + 4;
+  }
+
+  public int grpc() {
+    return claim.getLocalPort() + 5;
   }
 
   @Override

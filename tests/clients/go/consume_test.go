@@ -58,5 +58,6 @@ func (s scenario) failUntilDead(calls int, answer consumer.ConsumeResult, option
 	}
 
 	support := scenario{s.T, "%DLQ%" + s.group, s.group + "-support"}
+	support.awaitTopic()
 	support.awaitInOrder(support.consume(&inbox{}), "poison")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	rocketmq "github.com/apache/rocketmq-client-go/v2"
+	"github.com/apache/rocketmq-client-go/v2/admin"
 	"github.com/apache/rocketmq-client-go/v2/consumer"
 	"github.com/apache/rocketmq-client-go/v2/primitive"
 )
@@ -49,6 +50,18 @@ func (s scenario) consume(in *inbox, options ...consumer.Option) *inbox {
 	s.must(c.Subscribe(s.topic, in.selector, in.take))
 	s.start(c)
 	return in
+}
+
+func (s scenario) awaitTopic() {
+	s.Helper()
+	tool, err := admin.NewAdmin(admin.WithResolver(primitive.NewPassthroughResolver(nameServer)))
+	s.must(err)
+	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
+		if _, err = tool.FetchPublishMessageQueues(context.Background(), s.topic); err == nil || time.Now().After(deadline) {
+			break
+		}
+	}
+	s.must(err)
 }
 
 // Waits for that many deliveries, then for longer than a check or retry takes, and returns all that came.

@@ -74,6 +74,7 @@ public final class TenMessages {
     var received = new CopyOnWriteArrayList<Integer>();
     var consumer = new DefaultMQPushConsumer(RUN + "-consumer");
     consumer.setNamesrvAddr(NAME_SERVER);
+    consumer.setMqClientApiTimeout(TIMEOUT_MILLIS);
     consumer.subscribe(RUN, "*");
     consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> {
       for (MessageExt message : messages) {
@@ -84,7 +85,9 @@ public final class TenMessages {
     });
     consumer.start();
 
+    // Long enough for the checks, and for anything that must not come. A busy machine gets up to a minute more.
     Thread.sleep(10_000);
+    for (int second = 0; second < 60 && received.size() < 8; second++) Thread.sleep(1_000);
     producer.shutdown();
     consumer.shutdown();
     return received;

@@ -22,10 +22,10 @@ class Client5OptionsTest extends Scenario {
     createTopic(4);
     var tap = new Tap();
     var members = List.of(newConsumer(inbox, tap), newConsumer(inbox, tap));
-    for (var member : members) {
-      member.setClientRebalance(false);
-      start(member);
-    }
+    members.forEach(member -> member.setClientRebalance(false));
+    // Otherwise the first could be seen with two queues on its way to four.
+    awaitQueueCount(start(members.get(0)), 4);
+    start(members.get(1));
     members.forEach(member -> awaitQueueCount(member, 2));
 
     inbox.awaitExactly(sendAll(numbered("m", 8)));

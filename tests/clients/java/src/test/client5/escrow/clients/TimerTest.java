@@ -17,6 +17,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class TimerTest extends Scenario {
+  /** For the few requests that must reach the broker before a timer fires. */
+  private static final int HEADROOM_MILLIS = 20_000;
+
   @Test
   void timerOfEachKindIsNeverEarly() throws Exception {
     createTopic(1);
@@ -40,7 +43,7 @@ class TimerTest extends Scenario {
   void timersOneMillisecondApartFireInTheirOrder() throws Exception {
     createTopic(1);
     send(message("connected"));
-    long first = System.currentTimeMillis() + 10_000;
+    long first = System.currentTimeMillis() + HEADROOM_MILLIS;
     for (int n = 4; n >= 0; n--) send(at(first + n, "t" + n));
 
     eventually(() -> assertThat(queuedBodies()).hasSize(6));
@@ -56,7 +59,7 @@ class TimerTest extends Scenario {
   @Test
   void recalledTimerNeverFires() throws Exception {
     send(message("connected"));
-    long due = System.currentTimeMillis() + 10_000;
+    long due = System.currentTimeMillis() + HEADROOM_MILLIS;
     SendResult recalled = send(at(due, "recalled"));
     send(at(due + 1, "kept"));
 
@@ -79,7 +82,7 @@ class TimerTest extends Scenario {
   void timersAndRecallsSurviveARestart(Signal signal) throws Exception {
     Broker broker = useOwnBroker();
     send(message("connected"));
-    long due = System.currentTimeMillis() + 15_000;
+    long due = System.currentTimeMillis() + HEADROOM_MILLIS;
     producer().recallMessage(topic, send(at(due - 1, "recalled")).getRecallHandle());
     send(at(due, "kept"));
     broker.restart(signal);

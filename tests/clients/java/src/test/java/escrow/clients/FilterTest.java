@@ -3,6 +3,7 @@ package escrow.clients;
 import static escrow.clients.support.Messages.bodies;
 import static escrow.clients.support.Messages.tagged;
 import static escrow.clients.support.Messages.with;
+import static escrow.clients.support.Waits.eventually;
 import static escrow.clients.support.Waits.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
@@ -76,12 +77,14 @@ class FilterTest extends Scenario {
     assertRefusedWithPosition("(".repeat(2_000) + "amount > 9" + ")".repeat(2_000));
   }
 
+  /** A client whose route comes late starts without having its filter checked, so another one tries. */
   private void assertRefusedWithPosition(String filter) {
-    assertThatExceptionOfType(MQClientException.class).isThrownBy(() -> subscribe(MessageSelector.bySql(filter)))
+    eventually(() -> assertThatExceptionOfType(MQClientException.class)
+        .isThrownBy(() -> subscribe(MessageSelector.bySql(filter)))
         .satisfies(refusal -> {
           assertThat(refusal.getResponseCode()).isEqualTo(Codes.SUBSCRIPTION_PARSE_FAILED);
           assertThat(refusal.getErrorMessage()).containsPattern("(position|column|offset) \\d+");
-        });
+        }));
   }
 
   private Message order(String size, int amount) {

@@ -34,6 +34,7 @@ class ParkingTest extends Scenario {
     MessageExt listed = park(0);
     assertThat(body(listed)).isEqualTo("in doubt");
     assertThat(listed.getUserProperty("order")).isEqualTo("7");
+    eventually(() -> assertThat(verdicts.checks()).hasSizeGreaterThanOrEqualTo(2));
     throughout(TWO_CHECKS, () -> assertThat(queuedBodies()).isEmpty());
     assertThat(verdicts.checks()).hasSize(2);
   }

@@ -5,8 +5,11 @@ import static escrow.clients.support.Waits.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import escrow.clients.support.Codes;
+import escrow.clients.support.Dialect;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Scenario;
+import escrow.clients.support.Tap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendStatus;
@@ -29,9 +32,17 @@ class RequestReplyTest extends Scenario {
     })));
     awaitQueueCount(service, 1);
 
+    // A reply is addressed to a client id, which the broker learns from a heartbeat.
+    var tap = new Tap();
+    var requester = new DefaultMQProducer(producerGroup + "-asking", tap);
+    requester.setHeartbeatBrokerInterval(1_000);
+    Dialect.connectWhileIdle(requester, topic);
+    start(requester);
+    eventually(() -> assertThat(tap.exchanges(Codes.HEARTBEAT)).isNotEmpty());
+
     // With a queue named, because without one the 4.9.4 client returns the request itself, whatever the broker does.
-    assertThat(body(producer().request(message("ping"), queue(0), TIMEOUT_MILLIS))).isEqualTo("PING");
-    assertThat(body(producer().request(message("pong"), queue(0), TIMEOUT_MILLIS))).isEqualTo("PONG");
+    assertThat(body(requester.request(message("ping"), queue(0), TIMEOUT_MILLIS))).isEqualTo("PING");
+    assertThat(body(requester.request(message("pong"), queue(0), TIMEOUT_MILLIS))).isEqualTo("PONG");
     eventually(() -> assertThat(replies).containsExactly(SendStatus.SEND_OK, SendStatus.SEND_OK));
   }
 }

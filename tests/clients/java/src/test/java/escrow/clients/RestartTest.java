@@ -9,9 +9,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import escrow.clients.support.Broker;
 import escrow.clients.support.Broker.Signal;
+import escrow.clients.support.Codes;
 import escrow.clients.support.Dialect;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Scenario;
+import escrow.clients.support.Tap;
 import escrow.clients.support.Verdicts;
 import escrow.clients.support.Wire;
 import java.util.List;
@@ -40,7 +42,7 @@ class RestartTest extends Scenario {
     inbox.awaitExactly(consumed);
     consumer.shutdown();
     awaitStoredOffsets(5);
-    if (signal == Signal.KILL) Thread.sleep(3_000); // Offsets reach the log about once a second.
+    // The consumer's farewell put its offsets in the log, and these sends wait until the log is synced.
     List<String> waiting = sendAll(numbered("waiting-", 5));
 
     broker.restart(signal);
@@ -78,13 +80,14 @@ class RestartTest extends Scenario {
   @Test
   void subscriptionHoldsWithoutANewHeartbeat() throws Exception {
     var inbox = new Inbox();
-    var consumer = newConsumer(inbox);
+    var tap = new Tap();
+    var consumer = newConsumer(inbox, tap);
     consumer.subscribe(topic, MessageSelector.bySql("amount > 10"));
-    consumer.setHeartbeatBrokerInterval(Integer.MAX_VALUE);
     start(consumer);
     send(with(message("large before"), "amount", 20));
     awaitStoredOffsets(1);
 
+    tap.block(Codes.HEARTBEAT);
     broker.restart(Signal.TERM);
     send(with(message("small"), "amount", 5));
     send(with(message("large after"), "amount", 20));

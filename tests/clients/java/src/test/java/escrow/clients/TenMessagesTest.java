@@ -10,6 +10,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import escrow.clients.support.Inbox;
 import escrow.clients.support.Scenario;
 import escrow.clients.support.Verdicts;
+import java.util.HashSet;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -43,15 +44,19 @@ class TenMessagesTest extends Scenario {
           case "8", "9" -> UNKNOW;
           default -> COMMIT_MESSAGE;
         },
-        body -> COMMIT_MESSAGE);
+        body -> TWO_TO_NINE.contains(body) ? COMMIT_MESSAGE : ROLLBACK_MESSAGE);
     var producer = transactionProducer(verdicts);
     long began = System.currentTimeMillis();
-    for (String body : numbered("", 10)) producer.sendMessageInTransaction(message(body), null);
-    Thread.sleep(10_000);
+    var inDoubt = new HashSet<>(List.of("8", "9"));
+    for (String body : numbered("", 10)) {
+      long sentAt = System.currentTimeMillis();
+      producer.sendMessageInTransaction(message(body), null);
+      if (System.currentTimeMillis() - sentAt > 3_000) inDoubt.add(body); // A stalled sender is rightly asked.
+    }
+    awaitQueuedForGood(TWO_TO_NINE);
     producer.shutdown();
 
-    assertThat(queuedBodies()).containsExactlyInAnyOrderElementsOf(TWO_TO_NINE);
-    assertThat(verdicts.checks()).extracting(check -> body(check.message())).containsOnly("8", "9");
+    assertThat(verdicts.checks()).extracting(check -> body(check.message())).contains("8", "9").isSubsetOf(inDoubt);
     assertThat(verdicts.checks()).allSatisfy(check -> assertThat(check.at()).isGreaterThanOrEqualTo(began + 6_000));
   }
 }

@@ -21,12 +21,16 @@ import org.springframework.messaging.support.MessageBuilder;
 /** Needs a new broker at NAMESRV_ADDR. The listeners start before their topics exist, as on a first deployment. */
 @SpringBootTest(properties = {"rocketmq.name-server=${NAMESRV_ADDR}", "rocketmq.producer.group=shop"})
 class ShopTest {
+  /** A dead letter waits for three new topics in turn, and each can cost a route refresh and a rebalance. */
+  private static final Duration PATIENCE = Duration.ofMinutes(4);
   private static final List<String> SCANS = IntStream.range(0, 20).mapToObj(n -> "scan-" + n).toList();
 
   /** A listener takes up to 40 s to notice a new topic, so all is sent at once and the tests share that wait. */
   @BeforeAll
   static void send(@Autowired RocketMQTemplate template) {
-    template.getProducer().setSendMsgTimeout(60_000); // A busy machine must not fail the test.
+    // A busy machine must not fail the test. The starter has no setting for the 3 s that a first look-up may take.
+    template.getProducer().setSendMsgTimeout(60_000);
+    await().ignoreExceptions().atMost(PATIENCE).until(() -> template.syncSend("warm-up", "connected") != null);
     sendInTransaction(template, "orders:placed", "rolled back", ROLLBACK);
     sendInTransaction(template, "orders:placed", "abandoned", UNKNOWN);
     sendInTransaction(template, "orders:viewed", "another tag", COMMIT);
@@ -62,6 +66,6 @@ class ShopTest {
 
   /** Waits until the assertion holds and goes on holding. */
   private static void settles(ThrowingRunnable assertion) {
-    await().during(Duration.ofSeconds(2)).atMost(Duration.ofMinutes(2)).untilAsserted(assertion);
+    await().during(Duration.ofSeconds(2)).atMost(PATIENCE).untilAsserted(assertion);
   }
 }

@@ -4,6 +4,7 @@ package escrow.clients.support;
 public final class Codes {
   public static final int SEND = 10;
   public static final int PULL = 11;
+  public static final int HEARTBEAT = 34;
   public static final int NOTIFY_CONSUMER_IDS_CHANGED = 40;
   public static final int LOCK_QUEUES = 41;
   public static final int UNLOCK_QUEUES = 42;

@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.io.PrintStream;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -24,9 +26,9 @@ public final class Mqadmin {
     var printed = new ByteArrayOutputStream();
     PrintStream out = System.out;
     PrintStream err = System.err;
-    try (var capture = new PrintStream(printed, true, UTF_8)) {
-      System.setOut(capture);
-      System.setErr(capture);
+    try {
+      System.setOut(divert(out, printed));
+      System.setErr(divert(err, printed));
       MQAdminStartup.main((commandLine + " -n " + broker.nameServer()).split(" "));
     } finally {
       System.setOut(out);
@@ -36,5 +38,17 @@ public final class Mqadmin {
     String output = printed.toString(UTF_8);
     assertThat(output).as("mqadmin %s", commandLine).doesNotContain("SubCommandException");
     return output;
+  }
+
+  /** Takes what this thread prints. What the tests beside it print is not the tool's. */
+  private static PrintStream divert(PrintStream usual, OutputStream capture) {
+    Thread tool = Thread.currentThread();
+    var fork = new OutputStream() {
+      @Override
+      public void write(int octet) throws IOException {
+        (Thread.currentThread() == tool ? capture : usual).write(octet);
+      }
+    };
+    return new PrintStream(fork, true, UTF_8);
   }
 }

@@ -2,7 +2,9 @@ package escrow.clients.support;
 
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
+import java.net.Socket;
 import java.util.concurrent.ThreadLocalRandom;
 
 /**
@@ -18,7 +20,7 @@ public final class Ports implements AutoCloseable {
 
   public static Ports claim() throws IOException {
     for (int attempt = 1; ; attempt++) {
-      int first = 20_000 + 6 * ThreadLocalRandom.current().nextInt(1_330);
+      int first = 20_000 + 6 * ThreadLocalRandom.current().nextInt(1_333);
       try {
         return claimFrom(first);
       } catch (IOException taken) {
@@ -30,11 +32,19 @@ public final class Ports implements AutoCloseable {
   private static Ports claimFrom(int first) throws IOException {
     ServerSocket claim = listen(first);
     try {
-      for (int port = first + 1; port < first + 6; port++) listen(port).close();
+      for (int port = first + 1; port < first + 6; port++) probe(port);
       return new Ports(claim);
     } catch (IOException taken) {
       claim.close();
       throw taken;
+    }
+  }
+
+  /** Does not listen: a process that another test is starting could hold the socket for a moment after its close. */
+  private static void probe(int port) throws IOException {
+    try (var socket = new Socket()) {
+      socket.setReuseAddress(true);
+      socket.bind(new InetSocketAddress("127.0.0.1", port));
     }
   }
 

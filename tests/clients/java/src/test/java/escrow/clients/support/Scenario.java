@@ -18,6 +18,7 @@ import org.apache.rocketmq.client.consumer.DefaultMQPullConsumer;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.PullStatus;
 import org.apache.rocketmq.client.consumer.rebalance.AllocateMessageQueueAveragely;
+import org.apache.rocketmq.client.exception.MQClientException;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
@@ -34,12 +35,15 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /**
  * The stage of one test: a topic and groups that no other test uses, and stock clients that are shut down afterwards.
- * Only their timeouts are changed, so that a busy machine fails no test.
+ * Only their timeouts and the heartbeat's pace are changed, so that a busy machine fails no test.
  */
 @ExtendWith(SharedBroker.class)
 @SuppressWarnings("deprecation") // DefaultMQPullConsumer is deprecated, and still widely used.
 public abstract class Scenario {
   protected static final int TIMEOUT_MILLIS = 60_000;
+  // A rebalance gives a subscription a new version, and skips the heartbeat that announces it if another one is under
+  // way. Filtered pulls are then refused until the next heartbeat, which by default takes 30 s.
+  private static final int HEARTBEAT_MILLIS = 3_000;
   private static final AtomicInteger SERIAL = new AtomicInteger();
 
   // Short, because mqadmin cuts names at 32 characters.
@@ -90,7 +94,8 @@ public abstract class Scenario {
   protected final <T extends ClientConfig> T aim(T client) {
     client.setNamesrvAddr(broker().nameServer());
     client.setMqClientApiTimeout(TIMEOUT_MILLIS);
-    client.setInstanceName(name + "-" + SERIAL.incrementAndGet());
+    // Broadcast consumers keep their offsets in a file of this name, which outlasts the run.
+    client.setInstanceName("%s-%d-%d".formatted(name, ProcessHandle.current().pid(), SERIAL.incrementAndGet()));
     return client;
   }
 
@@ -98,13 +103,24 @@ public abstract class Scenario {
     aim(stopped).setSendMsgTimeout(TIMEOUT_MILLIS);
     closeAfterTest(stopped::shutdown);
     stopped.start();
+    awaitNameServer(stopped);
     return stopped;
+  }
+
+  /** A send gives up after a fixed 3 s if a background look-up is still connecting. This look-up waits its turn. */
+  private void awaitNameServer(DefaultMQProducer started) {
+    try {
+      started.fetchPublishMessageQueues(topic);
+    } catch (MQClientException noSuchTopicYet) {
+      // Any answer shows that the connection stands.
+    }
   }
 
   /** Subscribes it to all of the topic, unless it has a subscription. */
   protected final DefaultMQPushConsumer start(DefaultMQPushConsumer stopped) throws Exception {
     if (stopped.getDefaultMQPushConsumerImpl().getSubscriptionInner().isEmpty()) stopped.subscribe(topic, "*");
     aim(stopped).setAwaitTerminationMillisWhenShutdown(TIMEOUT_MILLIS);
+    stopped.setHeartbeatBrokerInterval(Math.min(stopped.getHeartbeatBrokerInterval(), HEARTBEAT_MILLIS));
     closeAfterTest(stopped::shutdown);
     stopped.start();
     return stopped;
@@ -152,6 +168,7 @@ public abstract class Scenario {
   protected final DefaultMQPullConsumer reader() throws Exception {
     if (reader == null) {
       reader = aim(new DefaultMQPullConsumer(name + "-reader"));
+      reader.setConsumerPullTimeoutMillis(TIMEOUT_MILLIS);
       closeAfterTest(reader::shutdown);
       reader.start();
     }

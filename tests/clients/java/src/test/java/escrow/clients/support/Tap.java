@@ -1,6 +1,8 @@
 package escrow.clients.support;
 
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.rocketmq.remoting.RPCHook;
 import org.apache.rocketmq.remoting.protocol.RemotingCommand;
@@ -13,6 +15,7 @@ public final class Tap implements RPCHook {
   private final SerializeType encoding;
   private final List<Integer> codes = new CopyOnWriteArrayList<>();
   private final List<Exchange> exchanges = new CopyOnWriteArrayList<>();
+  private final Set<Integer> blocked = ConcurrentHashMap.newKeySet();
 
   public Tap() {
     this(SerializeType.JSON);
@@ -32,8 +35,14 @@ public final class Tap implements RPCHook {
     return exchanges.stream().filter(exchange -> exchange.code() == code).toList();
   }
 
+  /** From now on, requests with this code fail before they leave the client. */
+  public void block(int code) {
+    blocked.add(code);
+  }
+
   @Override
   public void doBeforeRequest(String address, RemotingCommand request) {
+    if (blocked.contains(request.getCode())) throw new IllegalStateException("blocked by the test");
     request.setSerializeTypeCurrentRPC(encoding);
     codes.add(request.getCode());
   }

@@ -71,7 +71,7 @@ Status Node::run() {
                  [this] {
                    say::info("stopping");
                    signalled_at_ = broker_->context.now;
-                   broker_->pulls.stop();
+                   broker_->stop_consumers();
                    if (http_) http_->drain();
                  }});
   return outcome_;

@@ -11,6 +11,8 @@ constexpr std::string_view kTag = "TAGS";
 constexpr std::string_view kKeys = "KEYS";
 constexpr std::string_view kTransactional = "TRAN_MSG";
 constexpr std::string_view kProducerGroup = "PGROUP";
+constexpr std::string_view kMessageGroup = "__SHARDINGKEY";
+constexpr std::string_view kOrderKey = "ESCROW_ORDER_KEY";
 
 // Calls `visit(name, value)` for each pair. Like the clients, it passes over a pair without a separator.
 template <class Visit>

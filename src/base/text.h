@@ -2,7 +2,9 @@
 
 #include <charconv>
 #include <concepts>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 namespace escrow {
@@ -24,6 +26,11 @@ inline std::optional<double> parse_decimal(std::string_view text) {
   const auto [stop, error] = std::from_chars(text.data(), end, value);
   if (error != std::errc() || stop != end || !__builtin_isfinite(value)) return {};
   return value;
+}
+
+// Fills `digits` with the lowest digits of `value`, in upper case.
+constexpr void write_hex(std::span<char> digits, std::uint64_t value) {
+  for (std::size_t end = digits.size(); end > 0; value >>= 4U) digits[--end] = "0123456789ABCDEF"[value & 15U];
 }
 
 // Without spaces and control characters at either end, like Java's String.trim.

@@ -8,27 +8,42 @@ void Broker::turn() {
     sequencer.run();
     timers.run();
     members.run();
+    leases.run();
     retention.run();
   }
   // The disk gets its work first, so that it is busy while the consumers are served.
   context.store.flush(context.now);
-  pulls.wake(context.store.reveal());
+  const auto wake = [this](const std::vector<QueueKey>& queues) {
+    pulls.wake(queues);
+    receives.wake(queues);
+  };
+  wake(context.store.reveal());
+  wake(progress.take_news());
   pulls.run();
+  receives.run();
   context.store.log().flush();
 }
 
 Timestamp Broker::next_work() const {
   if (stopping) return context.store.next_work();
   return std::min({checker.next_work(), sequencer.next_work(), timers.next_work(), members.next_work(),
-                   retention.next_work(), pulls.next_work(), context.store.next_work()});
+                   leases.next_work(), retention.next_work(), pulls.next_work(), receives.next_work(),
+                   context.store.next_work()});
 }
 
 void Broker::disconnect(ConnectionId connection) {
   pulls.disconnect(connection);
+  receives.disconnect(connection);
+  leases.disconnect(connection);
   producers.disconnect(connection);
   members.disconnect(connection);
   clients.remove(connection);
   context.access.disconnect(connection);
+}
+
+void Broker::stop_consumers() {
+  pulls.stop();
+  receives.stop();
 }
 
 void Broker::stop() {

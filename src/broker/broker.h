@@ -4,6 +4,7 @@
 #include "broker/locks.h"
 #include "broker/lookup.h"
 #include "broker/pulls.h"
+#include "broker/receives.h"
 #include "broker/retention.h"
 #include "broker/sends.h"
 
@@ -23,7 +24,9 @@ struct Broker {
   [[nodiscard]] Timestamp next_work() const;
 
   void disconnect(ConnectionId connection);
-  // Ends its own work and begins closing the store. `pulls.stop()` comes a little earlier.
+  // Answers the consumers that wait, and refuses new ones. This comes a little before `stop`.
+  void stop_consumers();
+  // Ends its own work and begins closing the store.
   void stop();
 
   Context context;
@@ -43,9 +46,11 @@ struct Broker {
   Progress progress{context, topics, groups, members};
   Locks locks{context, groups};
   Retries retries{context, topics, groups, locks, timers};
+  Leases leases{context, clients, groups, retries};
 
   Sends sends{context, {clients, topics, producers, transactions, sequencer, timers, retries, disk}};
   Pulls pulls{context, {clients, topics, groups, members, progress, retries}};
+  Receives receives{context, {clients, topics, groups, members, progress, retries, leases}};
   Lookup lookup{context};
   Retention retention{context, disk};
   bool stopping = false;

@@ -22,9 +22,7 @@ void Clients::forget_id(ConnectionId connection) {
 }
 
 Status Clients::identify(ConnectionId connection, std::string_view id, std::string_view language, int version) {
-  if (id.empty() || id.size() > limits::kClientIdSize) {
-    return fail(Fault::kInvalid, "a client id must have 1 to {} bytes", limits::kClientIdSize);
-  }
+  ESCROW_TRY(limits::check_client_id(id));
   forget_id(connection);
   Client& client = clients_.at(connection);
   client.id = id;

@@ -49,7 +49,7 @@ Directives Directives::read(std::string_view packed) {
     if (name == properties::kTransactional) found.transactional = value == "true" || value == "TRUE" || value == "True";
     if (name == properties::kProducerGroup) found.producer_group = value;
     if (name == std::string_view("CHECK_IMMUNITY_TIME_IN_SECONDS")) found.immunity_seconds = value;
-    if (name == std::string_view("ESCROW_ORDER_KEY")) found.order_key = value;
+    if (name == properties::kOrderKey) found.order_key = value;
     if (name == kDelayLevel) found.delay_level = value;
     if (name == kTimerSeconds) found.timer_seconds = value;
     if (name == kTimerMillis) found.timer_millis = value;

@@ -50,6 +50,13 @@ void DiskBudget::measure() {
   }
 }
 
+Status DiskBudget::admit_resend(std::size_t bytes) {
+  Status as_a_send = admit(bytes);
+  if (as_a_send) return {};
+  measure();
+  return available_ > context_.config.segment_size + bytes ? Status() : as_a_send;
+}
+
 Status DiskBudget::admit(std::size_t bytes) {
   const bool near_the_end = context_.store.log().appended().value + bytes > measure_at_.value;
   if (refusing_ ? measured_ != context_.now : near_the_end) measure();

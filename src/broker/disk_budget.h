@@ -12,6 +12,9 @@ class DiskBudget {
 
   // Whether a send of this size may be stored.
   Status admit(std::size_t bytes);
+  // The same for a consumer's retry, which goes on when new sends cannot. But it brings a body, so it leaves the last
+  // segment's worth to verdicts. The consumer then retries in its own memory.
+  Status admit_resend(std::size_t bytes);
   // Looks at the disk again. Retention calls it on each of its rounds.
   void measure();
 

@@ -7,9 +7,7 @@ namespace escrow::broker {
 namespace {
 
 bool has_passed(const store::Group* group, QueueKey queue, QueueOffset offset) {
-  if (group == nullptr || offset < 0) return false;
-  const auto stored = group->offsets.find(queue);
-  return stored != group->offsets.end() && stored->second > offset;
+  return group != nullptr && offset >= 0 && group->has_consumed(queue, offset);
 }
 
 Fate after_failure(Broker& broker, const store::MessageRecord& failure) {
@@ -55,6 +53,9 @@ std::vector<Fate> fates_of(Broker& broker, const Message& message, std::vector<s
       fate.state = Fate::State::kFiltered;
     } else if (has_passed(group, message.delivery.key(), message.offset)) {
       fate.state = Fate::State::kConsumed;
+    } else if (const auto* lease = group->lease(message.delivery.key(), message.offset);
+               lease && lease->deliveries > 1) {
+      fate = {fate.group, Fate::State::kRetrying, static_cast<std::uint16_t>(lease->deliveries - 1), lease->until};
     }
   }
   std::ranges::sort(failures, {}, &store::MessageRecord::id);

@@ -33,6 +33,16 @@ Result<const store::Group*> Groups::use(std::string_view name) {
   return find(name);
 }
 
+Result<const store::Group*> Groups::consuming(std::string_view name, TopicId id) const {
+  const store::Group* group = find(name);
+  if (group == nullptr) return fail(Fault::kNoGroup, "consumer group '{}' has been deleted", name);
+  const store::TopicConfig& topic = context_.catalog().topic(id).config;
+  if (topic.deleted) return fail(Fault::kNoTopic, "topic '{}' has been deleted", topic.name);
+  if (!topic.readable) return fail(Fault::kForbidden, "topic '{}' is not readable", topic.name);
+  if (!group->config.consume_enabled) return fail(Fault::kForbidden, "consuming is off for group '{}'", name);
+  return group;
+}
+
 Status Groups::put(store::GroupConfig config) {
   ESCROW_TRY(names::check_group(config.name));
   if (config.retry_queues > limits::kQueuesPerTopic) {
@@ -40,6 +50,22 @@ Status Groups::put(store::GroupConfig config) {
   }
   if (find(config.name) == nullptr && context_.catalog().groups().size() >= limits::kGroups) {
     return fail(Fault::kForbidden, "the limit of {} consumer groups is reached", limits::kGroups);
+  }
+  if (const store::Group* old = find(config.name)) config.popped = old->config.popped;
+  context_.store.append(std::move(config));
+  return {};
+}
+
+Status Groups::set_popped(std::string_view name, std::string_view topic, bool popped) {
+  ESCROW_TRY(names::check_topic(topic));
+  if (names::is_retry_topic(topic)) return fail(Fault::kInvalid, "a retry topic is always pulled");
+  const auto group = use(name);
+  ESCROW_TRY(group);
+  store::GroupConfig config = (*group)->config;
+  std::erase(config.popped, topic);
+  if (popped) config.popped.emplace_back(topic);
+  if (config.popped.size() > limits::kSubscriptionsPerGroup) {
+    return fail(Fault::kForbidden, "a group may pop at most {} topics", limits::kSubscriptionsPerGroup);
   }
   context_.store.append(std::move(config));
   return {};
@@ -59,7 +85,7 @@ void Groups::subscribe(store::Subscription subscription) {
     subscription.first_ends = old->second.first_ends;
     if (subscription == old->second) return;
   } else if (const store::Topic* topic = topics_.find(subscription.topic)) {
-    for (QueueKey key{topic->config.id}; std::cmp_less(key.queue, topic->queues.size()); ++key.queue) {
+    for (const QueueKey key : topic->keys()) {
       subscription.first_ends.push_back(is_young(context_, key) ? 0 : topic->queues[key.queue].visible);
     }
   }
@@ -116,7 +142,9 @@ void Groups::commit(const store::Group& group, QueueKey queue, QueueOffset offse
   const std::string& topic = context_.catalog().topic(queue.topic).config.name;
   if (!group.subscriptions.contains(topic)) subscribe({.group = group.config.name, .topic = topic});
   // An offset past the end would skip the messages still to come.
-  context_.store.set_offset(group.config.name, queue, std::min(offset, context_.catalog().queue(queue).visible));
+  offset = std::min(offset, context_.catalog().queue(queue).visible);
+  if (group.window(queue) != nullptr) context_.store.append(store::LeasesSet{group.config.name, queue, offset, true});
+  context_.store.set_offset(group.config.name, queue, offset);
 }
 
 }  // namespace escrow::broker

@@ -18,9 +18,7 @@ bool Locks::expired(const store::Group& group, QueueKey queue) const {
 }
 
 Status Locks::acquire(std::string_view name, const std::string& client, std::vector<QueueKey>& queues) {
-  if (client.empty() || client.size() > limits::kClientIdSize) {
-    return fail(Fault::kInvalid, "a client id must have 1 to {} bytes", limits::kClientIdSize);
-  }
+  ESCROW_TRY(limits::check_client_id(client));
   const auto found = groups_.use(name);
   ESCROW_TRY(found);
   const store::Group& group = **found;

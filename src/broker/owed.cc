@@ -17,7 +17,7 @@ Owed::Owed(Context& context) : context_(context) {
     }
   }
   for (const store::Topic& topic : context.catalog().topics()) {
-    for (QueueKey key{topic.config.id}; std::cmp_less(key.queue, topic.queues.size()); ++key.queue) {
+    for (const QueueKey key : topic.keys()) {
       if (topic.queues[key.queue].end > 0) first_owed_.emplace_back(key, first_owed(key, creditors[topic.config.name]));
     }
   }

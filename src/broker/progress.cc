@@ -26,7 +26,7 @@ Result<Progress::Offsets> Progress::reset(const Reset& request) {
   if (group == nullptr) return fail(Fault::kNoGroup, "consumer group '{}' does not exist", excerpt(request.group));
 
   Offsets offsets;
-  for (QueueKey key{(*topic)->config.id}; std::cmp_less(key.queue, (*topic)->queues.size()); ++key.queue) {
+  for (const QueueKey key : (*topic)->keys()) {
     if (request.queue && *request.queue != key.queue) continue;
     const store::Queue& queue = context_.catalog().queue(key);
     QueueOffset offset = request.offset ? *request.offset : context_.store.first_at(key, request.time);
@@ -44,12 +44,12 @@ Result<Progress::Offsets> Progress::reset(const Reset& request) {
   for (const auto& [key, offset] : offsets) {
     groups_.commit(*group, key, offset);
     pending_.erase({group->config.name, key});
+    news_.push_back(key);
     if (roster.empty()) continue;
     Pending& pending = pending_[{group->config.name, key}] = {.offset = offset};
     for (const auto& [connection, member] : roster) {
       if (member.broadcast) pending.broadcasters.insert(connection);
     }
-    news_.push_back(key);
   }
   context_.store.log_offsets();
   say::info("reset the offsets of group {} on topic {}", request.group, request.topic);

@@ -9,12 +9,8 @@
 namespace escrow::broker {
 namespace {
 
-constexpr std::int64_t kMaxMessages = 1024;
-constexpr std::int64_t kMaxBytes = 1 * kMiB;  // A single message may be larger.
-constexpr std::size_t kCachedFilters = 1024;
-// With these, a client that asks for much and reads nothing holds a bounded amount of memory.
+// With this, a client that asks for much and reads nothing holds a bounded amount of memory.
 constexpr std::size_t kReadsPerConnection = 8;
-constexpr Millis kLongestPause{500};
 
 }  // namespace
 
@@ -53,22 +49,19 @@ Status Pulls::admit(const Pull& request, Job& job) {
   }
   const auto queue = rules_.topics.queue(request.topic, request.queue);
   ESCROW_TRY(queue);
-  if (loads_[request.connection].pulls >= limits::kPullsPerConnection) {
-    return fail(Fault::kUnavailable, "the limit of {} open pulls on one connection is reached",
-                limits::kPullsPerConnection);
-  }
-  job = {
-      .connection = request.connection,
-      .group = std::string(request.group),
-      .queue = *queue,
-      .asked = request.offset,
-      .offset = request.offset,
-      .max_messages = static_cast<std::size_t>(std::clamp<std::int64_t>(request.max_messages, 1, kMaxMessages)),
-      .max_bytes = static_cast<std::size_t>(request.max_bytes > 0 ? std::min(request.max_bytes, kMaxBytes) : kMaxBytes),
-      .filter_version = request.filter_version,
-      .deadline = context_.now + std::clamp(request.wait, Millis(0), limits::kPullWait)};
+  ESCROW_TRY(limits::check_polls(loads_[request.connection].pulls));
+  const auto [max_messages, max_bytes] = limits::batch_of(request.max_messages, request.max_bytes);
+  job = {.connection = request.connection,
+         .group = std::string(request.group),
+         .queue = *queue,
+         .asked = request.offset,
+         .offset = request.offset,
+         .max_messages = max_messages,
+         .max_bytes = max_bytes,
+         .filter_version = request.filter_version,
+         .deadline = context_.now + std::clamp(request.wait, Millis(0), limits::kPullWait)};
   if (request.expression) {
-    auto filter = parse_cached(request.filter_type, *request.expression);
+    auto filter = filters_.parse(request.filter_type, *request.expression);
     ESCROW_TRY(filter);
     job.filter = std::move(*filter);
   }
@@ -77,23 +70,12 @@ Status Pulls::admit(const Pull& request, Job& job) {
   return {};
 }
 
-Result<Filter> Pulls::parse_cached(std::string_view type, std::string_view expression) {
-  if (type != Filter::kSql92) return Filter::parse(type, expression);
-  if (const auto known = filters_.find(expression); known != filters_.end()) return known->second;
-  auto filter = Filter::parse(type, expression);
-  if (filters_.size() == kCachedFilters) filters_.clear();
-  if (filter) filters_.emplace(expression, *filter);
-  return filter;
-}
-
 // Looked up anew on each attempt, since a pull can stay parked through any change.
 Result<Scan::Terms> Pulls::terms_of(const Job& job) {
-  const store::Group* group = rules_.groups.find(job.group);
-  if (group == nullptr) return fail(Fault::kNoGroup, "consumer group '{}' has been deleted", job.group);
+  const auto consuming = rules_.groups.consuming(job.group, job.queue.topic);
+  ESCROW_TRY(consuming);
+  const store::Group* group = *consuming;
   const store::TopicConfig& topic = context_.catalog().topic(job.queue.topic).config;
-  if (topic.deleted) return fail(Fault::kNoTopic, "topic '{}' has been deleted", topic.name);
-  if (!topic.readable) return fail(Fault::kForbidden, "topic '{}' is not readable", topic.name);
-  if (!group->config.consume_enabled) return fail(Fault::kForbidden, "consuming is off for group '{}'", job.group);
 
   const Members::Roster& roster = rules_.members.roster(job.group);
   const auto member = roster.find(job.connection);
@@ -119,7 +101,7 @@ Result<Scan::Terms> Pulls::terms_of(const Job& job) {
   } else if (const auto stored = group->subscriptions.find(topic.name); stored != group->subscriptions.end() &&
                                                                         stored->second.announced &&
                                                                         stored->second.filter != kDisputedFilter) {
-    return terms(parse_cached(stored->second.filter_type, stored->second.filter));
+    return terms(filters_.parse(stored->second.filter_type, stored->second.filter));
   }
   if (names::is_retry_topic(topic.name)) return terms(Filter());
   return fail(Fault::kNoFilter, "the subscription of group '{}' to '{}' is not known yet; it comes with a heartbeat",
@@ -140,7 +122,7 @@ void Pulls::attempt(const JobPtr& job, bool index_is_warm) {
 
   if (job->offset < queue.visible && !stopping_) {
     if (client->peer->congested() || loads_[job->connection].reads >= kReadsPerConnection) {
-      job->pause = std::min(2 * job->pause, kLongestPause);
+      job->pause = std::min(2 * job->pause, limits::kLongestPause);
       return park(job, context_.now + job->pause);
     }
     const QueueOffset end = std::min(queue.visible, job->offset + static_cast<QueueOffset>(job->max_messages));
@@ -193,7 +175,7 @@ void Pulls::conclude(const JobPtr& job, const Scan& scan) {
   // A pull that is woken by messages it does not want goes back to sleep, and reports its progress at the end.
   if (context_.now < job->deadline && !stopping_ && (at_end || scan.blocked()) && (job->has_waited || !passed_some)) {
     job->has_waited = true;
-    return park(job, at_end ? job->deadline : std::min(job->deadline, context_.now + kLongestPause));
+    return park(job, at_end ? job->deadline : std::min(job->deadline, context_.now + limits::kLongestPause));
   }
   answer(job, passed_some ? Pulled::Outcome::kNoneMatched : Pulled::Outcome::kNothingNew);
 }
@@ -232,7 +214,6 @@ void Pulls::wake(const std::vector<QueueKey>& queues) {
 }
 
 void Pulls::run() {
-  wake(rules_.progress.take_news());
   // The second test is for a clock that was set back.
   while (next_work() <= context_.now || (!by_time_.empty() && next_work() > context_.now + limits::kPullWait)) {
     const JobPtr job = by_time_.begin()->second;

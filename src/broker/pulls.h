@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include "broker/filter_cache.h"
 #include "broker/progress.h"
 #include "broker/scan.h"
 
@@ -74,7 +75,6 @@ class Pulls {
   using ByTime = std::multimap<Timestamp, JobPtr>;
 
   Status admit(const Pull& request, Job& job);
-  Result<Filter> parse_cached(std::string_view type, std::string_view expression);
   Result<Scan::Terms> terms_of(const Job& job);
   void attempt(const JobPtr& job, bool index_is_warm = false);
   void read(const JobPtr& job, std::vector<Scan::Candidate> candidates);
@@ -93,7 +93,7 @@ class Pulls {
     std::size_t reads = 0;
   };
   absl::flat_hash_map<ConnectionId, Load> loads_;
-  store::TextMap<Filter> filters_;
+  FilterCache filters_;
   std::vector<Message> messages_;
   bool stopping_ = false;
 };

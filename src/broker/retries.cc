@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/properties.h"
 #include "broker/directives.h"
 #include "broker/names.h"
 
@@ -14,12 +15,6 @@ std::uint16_t as_attempt(std::int64_t count) {
   return static_cast<std::uint16_t>(std::clamp<std::int64_t>(count, 0, std::numeric_limits<std::uint16_t>::max()));
 }
 
-std::int64_t retry_limit(const store::Group& group, std::optional<std::int64_t> asked) {
-  // Where upstream drops the message of a group without retry queues, it becomes a dead letter here.
-  if (group.config.retry_queues == 0) return -1;
-  return asked && *asked >= 0 ? *asked : group.config.max_retries;
-}
-
 // The delivery after one that failed.
 Delivery next_attempt(const Message& message) {
   Delivery delivery = message.delivery;
@@ -29,6 +24,16 @@ Delivery next_attempt(const Message& message) {
 }
 
 }  // namespace
+
+std::string_view first_topic(const Content& content) {
+  return names::is_retry_topic(content.topic) ? properties::find(content.properties, "RETRY_TOPIC") : content.topic;
+}
+
+std::int64_t Retries::limit(const store::Group& group, std::optional<std::int64_t> asked) {
+  // Where upstream drops the message of a group without retry queues, it becomes a dead letter here.
+  if (group.config.retry_queues == 0) return -1;
+  return asked && *asked >= 0 ? *asked : group.config.max_retries;
+}
 
 void Retries::route(Delivery& delivery, const store::Group& group, Cause cause) {
   const bool dead = cause != Cause::kRetried;
@@ -52,7 +57,7 @@ void Retries::send_back(SendBack request, std::function<void(Status)> done) {
     const auto group = groups_.use(request.group);
     if (!group) return done(group.error());
     const Message message{record->id, record->delivery};
-    const bool exhausted = message.delivery.attempt >= retry_limit(**group, request.max_retries);
+    const bool exhausted = message.delivery.attempt >= limit(**group, request.max_retries);
     if (request.delay_level >= 0 && !exhausted) {
       retry(**group, request, message);
       return done({});
@@ -119,8 +124,8 @@ Result<Delivery> Retries::place_resend(std::string_view name, std::int64_t attem
   const auto group = groups_.use(name);
   ESCROW_TRY(group);
   // An orderly consumer retries in place, and sends only once it gives up: in 4.9 without counting that last failure.
-  const std::int64_t limit = retry_limit(**group, max_retries);
-  const bool exhausted = as_attempt(attempt) > limit || (attempt == limit && locks_.any_held(**group));
+  const std::int64_t most = limit(**group, max_retries);
+  const bool exhausted = as_attempt(attempt) > most || (attempt == most && locks_.any_held(**group));
   Delivery delivery{.attempt = as_attempt(attempt)};
   route(delivery, **group, exhausted ? Cause::kRetriesExhausted : Cause::kRetried);
   return delivery;

@@ -18,11 +18,17 @@ struct SendBack {
   Caller caller;
 };
 
+// The topic that a message was first sent to. A client that sends one to its retry topic itself names it in a property.
+std::string_view first_topic(const Content& content);
+
 // Retries and dead letters. Both refer to the stored body, and do not copy it.
 class Retries {
  public:
   Retries(Context& context, Topics& topics, Groups& groups, const Locks& locks, Timers& timers)
       : context_(context), topics_(topics), groups_(groups), locks_(locks), timers_(timers) {}
+
+  // How many retries the group gives a message, unless a consumer asks for another number.
+  static std::int64_t limit(const store::Group& group, std::optional<std::int64_t> asked = {});
 
   void send_back(SendBack request, std::function<void(Status)> done);
   void bury(const store::Group& group, const Message& message, Cause cause);

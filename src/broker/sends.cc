@@ -13,6 +13,7 @@ constexpr std::uint64_t kDeferredOverhead = 512;
 
 // The size of the bodies and properties.
 Result<std::size_t> check_size(const Send& request, const Config& config) {
+  if (request.parts.empty()) return fail(Fault::kBadMessage, "the send holds no message");
   std::size_t bodies = 0;
   std::size_t properties = 0;
   for (const Send::Part& part : request.parts) {
@@ -37,7 +38,7 @@ struct Sends::Deferred {
   Deferred(const Send& original, Callback callback)
       : request(original), parts(original.parts.begin(), original.parts.end()), done(std::move(callback)) {
     std::vector<std::string_view*> views{&request.producer_group, &request.topic, &request.template_topic};
-    for (Send::Part& part : parts) views.insert(views.end(), {&part.properties, &part.body});
+    for (Send::Part& part : parts) views.insert(views.end(), {&part.properties, &part.body, &part.topic});
     for (const std::string_view* view : views) bytes += *view;
     std::string_view rest = bytes;
     for (std::string_view* view : views) {
@@ -66,7 +67,7 @@ Status Sends::check_room() {
 void Sends::defer(const Send& request, Callback done) {
   if (const auto size = check_size(request, context_.config); !size) return done(size.error());
   if (const Status room = check_room(); !room) return done(room.error());
-  if (request.is_batch && request.codec != Codec::kNone) {
+  if ((request.is_batch || request.is_bundle) && request.codec != Codec::kNone) {
     return done(fail(Fault::kBadMessage, "a batch cannot be compressed"));
   }
   const auto send = std::make_shared<Deferred>(request, std::move(done));
@@ -104,26 +105,49 @@ Result<Receipt> Sends::store(const Send& request) {
   ESCROW_TRY(size);
   ids_.clear();
   ESCROW_TRY(check_room());
-  // That is a consumer's retry, which goes on when new sends cannot. But it brings a body, so it leaves the last
-  // segment's worth to verdicts. The consumer then retries in its own memory.
-  if (names::is_retry_topic(request.topic)) {
-    if (rules_.disk.admit(*size)) return store_resend(request);
-    rules_.disk.measure();
-    if (rules_.disk.available() > context_.config.segment_size + *size) return store_resend(request);
-  }
-  if (const Status room = rules_.disk.admit(*size); !room) {
+  const bool is_resend = !request.is_bundle && names::is_retry_topic(request.topic);
+  if (const Status room = is_resend ? rules_.disk.admit_resend(*size) : rules_.disk.admit(*size); !room) {
     ++context_.counters.refused_sends;
     return room.error();
   }
-  const auto found = rules_.topics.for_send(request.topic, request.template_topic, request.template_queues);
+  if (is_resend) return store_resend(request);
+  if (request.is_bundle) return store_bundle(request);
+  const auto delivery = place(request, request.topic, request.queue);
+  ESCROW_TRY(delivery);
+  return request.is_batch ? store_batch(request, *delivery) : store_one(request, *delivery);
+}
+
+Result<Delivery> Sends::place(const Send& request, std::string_view name, std::int64_t queue) {
+  const auto found = rules_.topics.for_send(name, request.template_topic, request.template_queues);
   ESCROW_TRY(found);
-  const store::Topic& topic = **found;
-  if (request.queue >= std::max(topic.config.read_queues, topic.config.write_queues)) {
-    return fail(Fault::kInvalid, "topic '{}' has no queue {}", request.topic, request.queue);
+  const store::TopicConfig& topic = (*found)->config;
+  if (queue >= std::max(topic.read_queues, topic.write_queues)) {
+    return fail(Fault::kInvalid, "topic '{}' has no queue {}", name, queue);
   }
-  const std::int64_t queue = request.queue >= 0 ? request.queue : next_queue_++ % topic.config.write_queues;
-  const Delivery delivery{.topic = topic.config.id, .queue = static_cast<std::uint16_t>(queue)};
-  return request.is_batch ? store_batch(request, delivery) : store_one(request, topic, delivery);
+  if (queue < 0) queue = next_queue_++ % topic.write_queues;
+  return Delivery{.topic = topic.id, .queue = static_cast<std::uint16_t>(queue)};
+}
+
+// Where and when the message is to be delivered, in the form that a transaction keeps.
+Result<store::Txn> Sends::draft(const Send& request, Delivery delivery, const Directives& directives) {
+  const auto delay = directives.delay(context_);
+  ESCROW_TRY(delay);
+  delivery.tag_hash = tag_hash(directives.tag);
+  std::uint64_t order_key = 0;
+  if (!directives.order_key.empty()) {
+    order_key = Sequencer::key_of(delivery.topic, directives.order_key);
+    delivery.queue = rules_.sequencer.queue_for(order_key, context_.catalog().topic(delivery.topic));
+  }
+  return store::Txn{.delivery = delivery,
+                    .order_key = order_key,
+                    .delay = delay->amount,
+                    .sender = request.connection,
+                    .delay_is_absolute = delay->absolute};
+}
+
+Status Sends::check_open_transactions() const {
+  if (context_.store.txns().open().size() < limits::kOpenTransactions) return {};
+  return fail(Fault::kUnavailable, "the limit of {} open transactions is reached", limits::kOpenTransactions);
 }
 
 Content Sends::content_of(const Send& request, const Send::Part& part, const Directives& directives) {
@@ -140,42 +164,61 @@ Content Sends::content_of(const Send& request, const Send::Part& part, const Dir
   return content;
 }
 
-Result<Receipt> Sends::store_one(const Send& request, const store::Topic& topic, Delivery delivery) {
+Result<Receipt> Sends::store_one(const Send& request, Delivery delivery) {
   const Directives directives = Directives::read(request.parts.front().properties);
-  const auto delay = directives.delay(context_);
-  ESCROW_TRY(delay);
+  const auto txn = draft(request, delivery, directives);
+  ESCROW_TRY(txn);
   const Content content = content_of(request, request.parts.front(), directives);
-  delivery.tag_hash = tag_hash(directives.tag);
-  std::uint64_t order_key = 0;
-  if (!directives.order_key.empty()) {
-    order_key = Sequencer::key_of(delivery.topic, directives.order_key);
-    delivery.queue = rules_.sequencer.queue_for(order_key, topic);
-  }
+  if (directives.transactional) return store_half(request, directives, *txn, content);
 
-  const bool held = order_key != 0 && (*delay || rules_.sequencer.is_holding(order_key));
-  if (!directives.transactional && !held) {
-    Receipt receipt = deliver(delivery, *delay, content);
-    if (*delay && directives.has_timer()) {
-      receipt.recall = {request.topic, properties::find(content.properties, properties::kUniqueKey),
-                        delay->due(context_.now)};
+  const Delay delay{txn->delay, txn->delay_is_absolute};
+  if (txn->order_key != 0 && (delay || rules_.sequencer.is_holding(txn->order_key))) {
+    ESCROW_TRY(check_open_transactions());
+    ids_.push_back(rules_.transactions.hold(*txn, content));
+    return Receipt{.ids = ids_, .queue = txn->delivery.queue};
+  }
+  Receipt receipt = deliver(txn->delivery, delay, content);
+  if (delay && directives.has_timer()) {
+    receipt.recall = {request.topic, properties::find(content.properties, properties::kUniqueKey),
+                      delay.due(context_.now)};
+  }
+  return receipt;
+}
+
+// Nothing is stored until every message has passed.
+Result<Receipt> Sends::store_bundle(const Send& request) {
+  if (request.parts.size() > limits::kMessagesPerTransaction) {
+    return fail(Fault::kBadMessage, "the transaction has {} messages, and the limit is {}", request.parts.size(),
+                limits::kMessagesPerTransaction);
+  }
+  std::deque<std::string> packed;
+  std::vector<Transactions::Follower> halves;
+  for (const Send::Part& part : request.parts) {
+    // Each says what it is, as a lone half does.
+    std::string& properties = packed.emplace_back(part.properties);
+    if (!properties.empty() && !properties.ends_with('\x02')) properties += '\x02';
+    properties::append(properties, properties::kTransactional, "true");
+    properties::append(properties, properties::kProducerGroup, request.producer_group);
+    const Directives directives = Directives::read(properties);
+    if (directives.unique_key.empty() || names::is_retry_topic(part.topic)) {
+      return fail(Fault::kBadMessage, "message {} of the transaction lacks UNIQ_KEY, or is for a retry topic",
+                  packed.size());
     }
-    return receipt;
+    const auto delivery = place(request, part.topic, part.queue);
+    ESCROW_TRY(delivery);
+    const auto txn = draft(request, *delivery, directives);
+    ESCROW_TRY(txn);
+    Content content = content_of(request, {part.flag, properties, part.body}, directives);
+    content.topic = part.topic;
+    halves.push_back({*txn, content, hash64(part.topic, directives.digest)});
   }
-  if (context_.store.txns().open().size() >= limits::kOpenTransactions) {
-    return fail(Fault::kUnavailable, "the limit of {} open transactions is reached", limits::kOpenTransactions);
-  }
-  const store::Txn txn{.delivery = delivery,
-                       .order_key = order_key,
-                       .delay = delay->amount,
-                       .sender = request.connection,
-                       .delay_is_absolute = delay->absolute};
-  if (directives.transactional) return store_half(request, directives, txn, content);
-  ids_.push_back(rules_.transactions.hold(txn, content));
-  return Receipt{.ids = ids_, .queue = delivery.queue};
+  return store_half(request, Directives::read(packed.front()), halves.front().txn, halves.front().content,
+                    std::span(halves).subspan(1));
 }
 
 Result<Receipt> Sends::store_half(const Send& request, const Directives& directives, const store::Txn& txn,
-                                  const Content& content) {
+                                  const Content& content, std::span<const Transactions::Follower> followers) {
+  ESCROW_TRY(check_open_transactions());
   if (context_.config.reject_transactions) {
     return fail(Fault::kForbidden, "transactional messages are refused, because rejectTransactionMessage is set");
   }
@@ -185,7 +228,7 @@ Result<Receipt> Sends::store_half(const Send& request, const Directives& directi
   if (group == request.producer_group && rules_.clients.find(request.connection) != nullptr) {
     rules_.producers.enrol(request.connection, group, txn.delivery.topic);
   }
-  const Transactions::Half half = rules_.transactions.prepare(txn, group, directives, content);
+  const Transactions::Half half = rules_.transactions.prepare(txn, group, directives, content, followers);
   ids_.push_back(half.id);
   return Receipt{.ids = ids_, .queue = half.queue, .txn = half.txn};
 }

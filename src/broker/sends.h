@@ -19,6 +19,8 @@ struct Send {
     std::uint32_t flag = 0;
     std::string_view properties;
     std::string_view body;
+    std::string_view topic;  // These two are for a bundle, where they stand in for those of the send.
+    std::int64_t queue = -1;
   };
 
   ConnectionId connection;
@@ -34,7 +36,8 @@ struct Send {
   std::int64_t attempt = 0;  // These two are for a send to a retry topic.
   std::optional<std::int64_t> max_retries;
   bool is_batch = false;
-  std::span<const Part> parts;  // Exactly one, unless it is a batch.
+  bool is_bundle = false;       // The parts are the halves of one transaction.
+  std::span<const Part> parts;  // Exactly one, unless it is a batch or a bundle.
 };
 
 // Valid during the call that passes it. The sender must not see it until the log has settled up to now.
@@ -89,11 +92,15 @@ class Sends {
   void store_checked(ConnectionId connection);
   [[nodiscard]] Status check_room();
   Result<Receipt> store(const Send& request);
-  Result<Receipt> store_one(const Send& request, const store::Topic& topic, Delivery delivery);
+  Result<Delivery> place(const Send& request, std::string_view topic, std::int64_t queue);
+  Result<store::Txn> draft(const Send& request, Delivery delivery, const Directives& directives);
+  [[nodiscard]] Status check_open_transactions() const;
+  Result<Receipt> store_one(const Send& request, Delivery delivery);
   Result<Receipt> store_batch(const Send& request, Delivery delivery);
+  Result<Receipt> store_bundle(const Send& request);
   Result<Receipt> store_resend(const Send& request);
   Result<Receipt> store_half(const Send& request, const Directives& directives, const store::Txn& txn,
-                             const Content& content);
+                             const Content& content, std::span<const Transactions::Follower> followers = {});
   Receipt deliver(const Delivery& delivery, Delay delay, const Content& content);
   Content content_of(const Send& request, const Send::Part& part, const Directives& directives);
 

@@ -9,13 +9,16 @@ std::vector<QueueLag> lag_by_queue(const Broker& broker, const store::Group& gro
   std::vector<QueueLag> lags;
   const store::Topic* topic = broker.topics.find(subscription.topic);
   if (topic == nullptr) return lags;
-  for (QueueKey key{topic->config.id}; std::cmp_less(key.queue, topic->queues.size()); ++key.queue) {
+  for (const QueueKey key : topic->keys()) {
     const store::Queue& queue = topic->queues[key.queue];
     if (key.queue >= topic->config.read_queues && queue.size() == 0) continue;
     QueueLag& lag = lags.emplace_back(QueueLag{.queue = key.queue, .end = queue.visible});
     if (const auto stored = group.offsets.find(key); stored != group.offsets.end()) lag.offset = stored->second;
-    if (!subscription.broadcast)
+    if (const store::Window* window = group.window(key)) {
+      lag.lag = queue.visible - std::max(window->next, queue.begin) + std::ssize(window->leases);
+    } else if (!subscription.broadcast) {
       lag.lag = queue.visible - std::clamp(lag.offset.value_or(0), queue.begin, queue.visible);
+    }
   }
   return lags;
 }

@@ -24,12 +24,8 @@ bool may_be_retried(const Txn& txn) {
 }  // namespace
 
 TxnIdText::TxnIdText(const store::Store& store, TxnId id) {
-  std::size_t end = digits_.size();
-  const auto put = [&](std::uint64_t value, int count) {
-    for (; count > 0; --count, value >>= 4U) digits_[--end] = "0123456789ABCDEF"[value & 15U];
-  };
-  put(id.value, 16);
-  put(store.identity(), 8);
+  write_hex(std::span(digits_).first(8), store.identity());
+  write_hex(std::span(digits_).subspan(8), id.value);
 }
 
 TxnId TxnIdText::parse(const store::Store& store, std::string_view text) {
@@ -50,23 +46,57 @@ Transactions::Transactions(Context& context, Topics& topics, Producers& producer
       schedule_(schedule),
       first_of_this_run_(context.store.txns().next_id()) {
   const store::TxnTable& txns = context.store.txns();
+  std::vector<TxnId> bundled;
   for (TxnId id = txns.open().next_after({}); id; id = txns.open().next_after(id)) {
     const Txn txn = txns.get(id);
     if (may_be_retried(txn)) by_fingerprint_[txn.fingerprint] = id;
     sequencer_.track(id, txn);
     schedule_.restore(id, txn);
+    if (txn.span != 0) bundled.push_back(id);
+  }
+  for (const TxnId id : bundled) recover_bundle(id);
+}
+
+// A crash may have cut the log between the records of one transaction. Those of its lead come first.
+void Transactions::recover_bundle(TxnId id) {
+  const Txn txn = context_.store.txns().get(id);
+  if (!txn.status.undecided()) return;
+  if (!txn.follows) {
+    // Then it was never acknowledged.
+    if (followers_of(id, txn).size() < txn.span) finish_rollback(id, txn, TxnEvent::kAnsweredRollback, Source::kNone);
+  } else if (const Txn lead = context_.store.txns().get(lead_of(id, txn)); lead.half() && !lead.status.undecided()) {
+    follow(id, txn, lead.status);
   }
 }
 
+Transactions::Rows Transactions::followers_of(TxnId lead, const Txn& txn) const {
+  Rows rows;
+  for (std::uint64_t distance = 1; !txn.follows && distance <= txn.span; ++distance) {
+    const TxnId id(lead.value + distance);
+    if (const Txn row = context_.store.txns().get(id); lead_of(id, row) == lead) rows.emplace_back(id, row);
+  }
+  return rows;
+}
+
+void Transactions::follow(TxnId id, Txn txn, const store::TxnStatus& lead) {
+  if (!txn.status.undecided()) return;
+  if (lead.state != TxnState::kRolledBack) return publish_or_hold(id, txn, lead.source);
+  txn.status = lead;
+  record(id, txn, TxnEvent::kAnsweredRollback, lead.source);
+  sequencer_.release(id, txn);
+}
+
 Transactions::Half Transactions::prepare(Txn txn, std::string_view group, const Directives& directives,
-                                         const Content& content) {
+                                         const Content& content, std::span<const Follower> followers) {
   const Credentials credentials = Credentials::of(group, directives.unique_key);
   txn.group = credentials.group;
   txn.unique_key = credentials.unique_key;
   const TxnId id = context_.store.txns().next_id();
 
   if (!directives.unique_key.empty()) {
-    txn.fingerprint = hash64(content.body, directives.digest ^ hash64(content.topic, txn.group)) | 1U;
+    txn.fingerprint = hash64(content.body, directives.digest ^ hash64(content.topic, txn.group));
+    for (const Follower& next : followers) txn.fingerprint = hash64(next.content.body, next.digest ^ txn.fingerprint);
+    txn.fingerprint |= 1U;
     if (const auto [known, added] = by_fingerprint_.try_emplace(txn.fingerprint, id); !added) {
       const Txn first = context_.store.txns().get(known->second);
       if (first.unique_key == txn.unique_key) return {known->second, first.half(), first.delivery.queue};
@@ -79,9 +109,21 @@ Transactions::Half Transactions::prepare(Txn txn, std::string_view group, const 
   txn.delivery.cause = Cause::kCommitted;
   txn.stored_at = context_.now;
   txn.status.state = TxnState::kPending;
+  txn.span = static_cast<std::uint16_t>(followers.size());
   const MessageId half = context_.store.append(store::Prepared{id, txn}, &content);
   sequencer_.track(id, txn);
   schedule_.add_new(id, txn);
+  for (std::uint16_t distance = 0; const Follower& follower : followers) {
+    store::Prepared next{TxnId(id.value + ++distance), follower.txn};
+    next.txn.delivery.cause = Cause::kCommitted;
+    next.txn.stored_at = txn.stored_at;
+    next.txn.group = txn.group;
+    next.txn.status = txn.status;
+    next.txn.follows = true;
+    next.txn.span = distance;
+    context_.store.append(next, &follower.content);
+    sequencer_.track(next.id, next.txn);
+  }
   return {id, half, txn.delivery.queue};
 }
 
@@ -101,8 +143,12 @@ Status Transactions::decide(const Verdict& verdict) {
   if (!txn.half() || txn.half() != verdict.half) {
     return fail(Fault::kNotFound, "no transaction {} has its half at offset {}", id.value, verdict.half.value);
   }
+  if (txn.follows) return fail(Fault::kForbidden, "message {} is decided with the first of its transaction", id.value);
   if (verdict.caller.restricted()) {
     ESCROW_TRY(verdict.caller.may_publish(context_.catalog().topic(txn.delivery.topic).config.name));
+    for (const auto& [_, row] : followers_of(id, txn)) {
+      ESCROW_TRY(verdict.caller.may_publish(context_.catalog().topic(row.delivery.topic).config.name));
+    }
   }
   if (txn.group != verdict.credentials.group) {
     return fail(Fault::kForbidden, "transaction {} belongs to another producer group", id.value);
@@ -111,36 +157,53 @@ Status Transactions::decide(const Verdict& verdict) {
     return fail(Fault::kForbidden, "transaction {} is for a message with another id", id.value);
   }
   if (verdict.answer == Answer::kCommit) return commit(id, txn, verdict.source);
-  if (verdict.answer == Answer::kRollback) return roll_back(id, txn, verdict.source);
+  if (verdict.answer == Answer::kRollback) return roll_back(id, txn, verdict.source, verdict.fenced);
   note_unknown(id, txn, verdict.source);
   return {};
 }
 
 Status Transactions::commit(TxnId id, Txn txn, Source source) {
+  if (!txn.status.undecided() && txn.status.state != TxnState::kRolledBack) return {};
+  Rows followers = followers_of(id, txn);
   if (txn.status.state == TxnState::kRolledBack) {
-    const bool overturns = txn.status.source == Source::kCheck && txn.delivery.body >= context_.store.start();
+    const auto retained = [&](const Txn& row) { return row.delivery.body >= context_.store.start(); };
+    const bool overturns = txn.status.inferred() && retained(txn) &&
+                           followers.size() == (txn.follows ? 0U : txn.span) &&
+                           std::ranges::all_of(followers, retained, &Rows::value_type::second);
     note_conflict(id, txn, TxnEvent::kAnsweredCommit, source,
                   overturns ? "COMMIT overturns the rollback that was inferred from a check"
                             : "COMMIT is ignored, because the rollback is final");
     if (!overturns) return fail(Fault::kConflict, "transaction {} is already rolled back", id.value);
-  } else if (!txn.status.undecided()) {
-    return {};
+    // Open again before the lead commits, so that after a crash they take whichever verdict the lead then has.
+    for (auto& [follower, row] : followers) {
+      row.status = {.state = TxnState::kPending};
+      record(follower, row, TxnEvent::kResumed, source);
+      sequencer_.track(follower, row);
+    }
   }
   forget_fingerprint(id, txn);
   ++context_.counters.committed;
-  if (sequencer_.try_commit(id, txn, source)) return {};
+  publish_or_hold(id, txn, source);
+  for (const auto& [follower, row] : followers)
+    follow(follower, row, {.state = TxnState::kCommitted, .source = source});
+  return {};
+}
+
+void Transactions::publish_or_hold(TxnId id, Txn txn, Source source) {
+  if (sequencer_.try_commit(id, txn, source)) return;
   txn.status.state = TxnState::kHeld;
   txn.status.source = source;
   txn.status.changed_at = context_.now;
   record(id, txn, TxnEvent::kAnsweredCommit, source);
   sequencer_.track(id, txn);
-  return {};
 }
 
-Status Transactions::roll_back(TxnId id, Txn txn, Source source) {
+Status Transactions::roll_back(TxnId id, Txn txn, Source source, bool fenced) {
+  const bool is_inference = source == Source::kCheck && !fenced;
   if (txn.status.state == TxnState::kRolledBack) {
-    if (txn.status.source == Source::kCheck && source != Source::kCheck) {
+    if (txn.status.inferred() && !is_inference) {
       txn.status.source = source;  // What was inferred is now final.
+      txn.status.fenced = source == Source::kCheck;
       record(id, txn, TxnEvent::kAnsweredRollback, source);
     }
     return {};
@@ -152,10 +215,11 @@ Status Transactions::roll_back(TxnId id, Txn txn, Source source) {
   // "No row" may mean that the local transaction is still running, so a check's word alone must wait.
   const bool may_still_commit = txn.status.state == TxnState::kPending && context_.now < Schedule::doubt_ends(txn) &&
                                 txn.status.checks < context_.config.max_checks;
-  if (source == Source::kCheck && may_still_commit) {
+  if (is_inference && may_still_commit) {
     if (!std::exchange(txn.status.doubted, true)) schedule_.add_next(id, txn);
     record(id, txn, TxnEvent::kAnsweredRollback, source);
   } else {
+    txn.status.fenced = source == Source::kCheck && fenced;
     finish_rollback(id, txn, TxnEvent::kAnsweredRollback, source);
   }
   return {};
@@ -169,6 +233,7 @@ void Transactions::finish_rollback(TxnId id, Txn txn, TxnEvent event, Source sou
   record(id, txn, event, source);
   sequencer_.release(id, txn);
   ++context_.counters.rolled_back;
+  for (const auto& [follower, row] : followers_of(id, txn)) follow(follower, row, txn.status);
 }
 
 void Transactions::note_unknown(TxnId id, Txn txn, Source source) {
@@ -230,13 +295,18 @@ void Transactions::restart_checks(TxnId id, Txn txn, std::string_view who) {
 Result<bool> Transactions::intervene(TxnId id, Answer answer, std::string_view who) {
   Txn txn = context_.store.txns().get(id);
   if (!txn.half()) return fail(Fault::kNotFound, "there is no such transaction");
+  // Its lead is missing only if a repair of the log has lost it, or if the rollback is past retention.
+  if (const TxnId lead = lead_of(id, txn); lead != id && context_.store.txns().get(lead).half()) {
+    return intervene(lead, answer, who);
+  }
+  if (txn.follows && !txn.status.undecided()) return fail(Fault::kConflict, "the transaction is already decided");
   if (answer == Answer::kUnknown) {
     if (txn.status.undecided()) restart_checks(id, txn, who);
     return txn.status.undecided();
   }
   const bool rolled_back = txn.status.state == TxnState::kRolledBack;
-  const bool repeats = answer == Answer::kCommit ? !txn.status.undecided() && !rolled_back
-                                                 : rolled_back && txn.status.source != Source::kCheck;
+  const bool repeats =
+      answer == Answer::kCommit ? !txn.status.undecided() && !rolled_back : rolled_back && !txn.status.inferred();
   if (repeats) return false;
   record(id, txn, TxnEvent::kOrdered, Source::kOperator, who);
   ESCROW_TRY(answer == Answer::kCommit ? commit(id, txn, Source::kOperator) : roll_back(id, txn, Source::kOperator));

@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <functional>
+#include <span>
 
 #include "broker/directives.h"
 #include "broker/producers.h"
@@ -27,6 +28,7 @@ struct Verdict {
   Credentials credentials;
   Answer answer = Answer::kUnknown;
   Source source = Source::kSender;
+  bool fenced = false;  // A check's ROLLBACK that the local transaction can no longer contradict.
   Caller caller;
 };
 
@@ -41,8 +43,15 @@ class Transactions {
     MessageId id;
     std::uint16_t queue = 0;
   };
+  // A further message of a transaction. `txn` has the delivery, delay and order key.
+  struct Follower {
+    store::Txn txn;
+    Content content;
+    std::uint64_t digest = 0;
+  };
   // Stores a half, or recognises the client's retry of one. `txn` has the delivery, delay, order key and sender.
-  Half prepare(store::Txn txn, std::string_view group, const Directives& directives, const Content& content);
+  Half prepare(store::Txn txn, std::string_view group, const Directives& directives, const Content& content,
+               std::span<const Follower> followers = {});
   // Stores a plain message that must wait for others with its order key: a transaction that is born committed.
   MessageId hold(store::Txn txn, const Content& content);
 
@@ -64,6 +73,10 @@ class Transactions {
   void note_check(TxnId id, store::Txn txn, std::string_view who);
   // For the checker: no verdict is to be had by asking. Rolls back if a check suggested that, and otherwise parks.
   void give_up(TxnId id, store::Txn txn);
+  // The row that decides this one: itself, unless it is a further message of a transaction.
+  [[nodiscard]] static TxnId lead_of(TxnId id, const store::Txn& txn) {
+    return txn.follows ? TxnId(id.value - txn.span) : id;
+  }
   // The connection that sent the half, if it was in this run.
   [[nodiscard]] ConnectionId sender_of(TxnId id, const store::Txn& txn) const {
     return id >= first_of_this_run_ ? txn.sender : ConnectionId();
@@ -73,7 +86,12 @@ class Transactions {
   Status decide(const Verdict& verdict);
   void restart_checks(TxnId id, store::Txn txn, std::string_view who);
   Status commit(TxnId id, store::Txn txn, Source source);
-  Status roll_back(TxnId id, store::Txn txn, Source source);
+  void publish_or_hold(TxnId id, store::Txn txn, Source source);
+  Status roll_back(TxnId id, store::Txn txn, Source source, bool fenced = false);
+  using Rows = std::vector<std::pair<TxnId, store::Txn>>;
+  [[nodiscard]] Rows followers_of(TxnId lead, const store::Txn& txn) const;
+  void follow(TxnId id, store::Txn txn, const store::TxnStatus& lead);
+  void recover_bundle(TxnId id);
   void note_unknown(TxnId id, store::Txn txn, Source source);
   void finish_rollback(TxnId id, store::Txn txn, store::TxnEvent event, Source source);
   void note_conflict(TxnId id, store::Txn& txn, store::TxnEvent event, Source source, std::string_view what);

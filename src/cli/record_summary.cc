@@ -118,6 +118,14 @@ struct FactWriter {
   }
   void add(const store::OffsetsSet& fact) const { add_by_queue(fact.group, "offsets", fact.offsets); }
   void add(const store::LocksSet& fact) const { add_by_queue(fact.group, "holders", fact.holders); }
+  void add(const store::LeasesSet& fact) const {
+    put("group", fact.group);
+    put("topicId", fact.queue.topic);
+    put("queue", fact.queue.queue);
+    put("next", fact.next);
+    for (const auto& [offset, lease] : fact.leases) out["leased"].push_back(offset);
+    put("ended", fact.ended);
+  }
   void add(const store::Trimmed& fact) const { put("start", fact.start); }
 
   void add_by_queue(const std::string& group, const char* name, const auto& values) const {
@@ -159,6 +167,8 @@ bool decode_any(const log::Record& record, const auto& use) {
       return decode_as<store::OffsetsSet>(record, "offsetsSet", use);
     case Type::kLocksSet:
       return decode_as<store::LocksSet>(record, "locksSet", use);
+    case Type::kLeasesSet:
+      return decode_as<store::LeasesSet>(record, "leasesSet", use);
     case Type::kTrimmed:
       return decode_as<store::Trimmed>(record, "trimmed", use);
     case Type::kDiscarded:

@@ -55,6 +55,10 @@ void print_transaction_story(const Json& story) {
                              {"Producer connected", "/producerConnected"},
                              {"Checks", "/checks"},
                              {"Next check", "/nextCheckAt", as_time}});
+  if (transaction.at("fenced").get<bool>()) print_line("The check was fenced: the local transaction cannot commit.");
+  if (transaction.at("messages") != 1) {
+    print_fields(transaction, {{"Messages, all or none", "/messages"}, {"Decided with", "/decidedWith"}});
+  }
   print_content(transaction.at("content"));
   print_section(story.at("events"),
                 {{"TIME", "/time", as_precise_time}, {"EVENT", "", as_event}, {"SOURCE", "/source"}, {"WHO", "/who"}});

@@ -76,7 +76,7 @@ broker::MessagePage browse(Core& core, const Scope& scope, MessageId from, bool 
   return core.call([&](broker::Broker& broker) {
     std::vector<store::QueueKey> queues;
     for (const store::Topic& topic : broker.context.catalog().topics()) {
-      for (store::QueueKey key{topic.config.id}; std::cmp_less(key.queue, topic.queues.size()); ++key.queue) {
+      for (const store::QueueKey key : topic.keys()) {
         if (topic.queues[key.queue].size() > 0 && scope(topic.config, key.queue)) queues.push_back(key);
       }
     }

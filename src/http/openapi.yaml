@@ -431,6 +431,9 @@ components:
         nextCheckAt: { type: [integer, "null"] }
         producerConnected: { type: boolean, description: Whether a member of its group is there to ask }
         doubted: { type: boolean, description: "A check said ROLLBACK, which is not final yet" }
+        fenced: { type: boolean, description: "The check that rolled it back shut its local transaction out" }
+        messages: { type: integer, description: "How many share its verdict. Each is listed" }
+        decidedWith: { type: [string, "null"], description: "The first of them, unless it is this one" }
         conflicted: { type: boolean }
         content: { oneOf: [{ $ref: "#/components/schemas/Content" }, { type: "null" }], description: Null once expired }
     TransactionPage:

@@ -25,7 +25,9 @@ Json source_name(Source source) {
 Json describe_row(broker::Broker& broker, TxnId id, const store::Txn& txn) {
   constexpr std::array kStates{"", "pending", "parked", "held", "committed", "rolledBack"};
   const store::TxnStatus& status = txn.status;
-  const Timestamp next_check = status.undecided() ? broker.schedule.next_check(txn) : kNever;
+  const TxnId lead_id = broker::Transactions::lead_of(id, txn);
+  const store::Txn lead = txn.follows ? broker.context.store.txns().get(lead_id) : txn;
+  const Timestamp next_check = lead.status.undecided() ? broker.schedule.next_check(lead) : kNever;
   return {{"id", TxnIdText(broker.context.store, id).view()},
           {"state", kStates.at(static_cast<std::size_t>(status.state))},
           {"topic", broker.context.catalog().topic(txn.delivery.topic).config.name},
@@ -37,6 +39,9 @@ Json describe_row(broker::Broker& broker, TxnId id, const store::Txn& txn) {
           {"nextCheckAt", next_check == kNever ? Json() : Json(epoch_millis(next_check))},
           {"producerConnected", broker.producers.has_members(txn.group)},
           {"doubted", status.doubted && status.undecided()},
+          {"fenced", status.fenced},
+          {"messages", std::max(lead.span, txn.span) + 1},
+          {"decidedWith", txn.follows ? Json(TxnIdText(broker.context.store, lead_id).view()) : Json()},
           {"conflicted", status.conflicted}};
 }
 

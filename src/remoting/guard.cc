@@ -33,6 +33,7 @@ Status check_rights(const Request& request) {
   switch (request.frame.request()) {
     case kSendMessageV2:
     case kSendBatchMessage:
+    case kSendHalves:
     case kSendReplyMessageV2:
       return caller.may_publish(fields.text("b"));
     case kSendMessage:
@@ -42,6 +43,9 @@ Status check_rights(const Request& request) {
 
     case kPullMessage:
     case kLitePullMessage:
+    case kPopMessage:
+    case kAckMessage:
+    case kChangeMessageInvisibleTime:
     case kQueryConsumerOffset:
     case kUpdateConsumerOffset:
       return caller.may_consume(fields.text("consumerGroup"), fields.text("topic"));
@@ -59,10 +63,11 @@ Status check_rights(const Request& request) {
     case kGetEarliestMsgStoreTime:
       return caller.may_measure(fields.text("topic"));
 
-    // Their handlers check the topic of the stored message, or each group of a heartbeat.
+    // Their handlers check the topic of the stored message, or each group of a heartbeat or of a batch of acks.
     case kConsumerSendMsgBack:
       return caller.may_join(fields.text("group"));
     case kEndTransaction:
+    case kBatchAckMessage:
     case kViewMessageById:
     case kHeartBeat:
     // These touch nothing but the client's own connection.

@@ -28,6 +28,12 @@ Status update_offset(Request& request);
 Status describe_queue(Request& request);
 Status send_back(Request& request);
 
+// popping.cc
+Status pop(Request& request);
+Status acknowledge(Request& request);
+Status acknowledge_many(Request& request);
+Status change_invisibility(Request& request);
+
 // membership.cc
 Status heartbeat(Request& request);
 Status unregister(Request& request);

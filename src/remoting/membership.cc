@@ -130,15 +130,21 @@ Status assign_queues(Request& request) {
   if (strategy != "AVG" && strategy != "AVG_BY_CIRCLE") {
     return fail(Fault::kInvalid, "the broker assigns by AVG or AVG_BY_CIRCLE, not by '{}'", excerpt(strategy));
   }
+  const bool broadcast = (*body)["messageModel"].text() == "BROADCASTING";
+  const store::Group* group = request.broker.groups.find((*body)["consumerGroup"].text());
+  if (!broadcast && group != nullptr && std::ranges::count(group->config.popped, name) != 0) {
+    const json::Text any = object({{"messageQueue", message_queue(request.broker.context, name, -1)}, {"mode", "POP"}});
+    request.reply.body(object({{"messageQueueAssignments", array({any})}}).str());
+    return {};
+  }
   const auto how = strategy == "AVG" ? broker::Allocation::kBlocks : broker::Allocation::kRoundRobin;
   const auto topic = request.broker.topics.route(name);
   const std::size_t queues = topic ? topic->read_queues : 0;
 
   const std::string client = (*body)["clientId"].text();
   const std::vector<std::string> ids =
-      (*body)["messageModel"].text() == "BROADCASTING"
-          ? std::vector{client}
-          : request.broker.members.client_ids((*body)["consumerGroup"].text(), request.session.id());
+      broadcast ? std::vector{client}
+                : request.broker.members.client_ids((*body)["consumerGroup"].text(), request.session.id());
   std::vector<json::Text> assignments;
   if (const auto self = std::ranges::find(ids, client); self != ids.end()) {
     for (const auto queue : allocate_queues(how, queues, ids.size(), static_cast<std::size_t>(self - ids.begin()))) {
@@ -153,7 +159,9 @@ Status assign_queues(Request& request) {
 Status set_request_mode(Request& request) {
   const auto body = json::Value::parse(request.frame.body);
   ESCROW_TRY(body);
-  if ((*body)["mode"].text() != "PULL") return fail(Fault::kUnsupported, "only the mode PULL is supported");
+  const std::string mode = (*body)["mode"].text();
+  if (mode != "PULL" && mode != "POP") return fail(Fault::kInvalid, "the mode is PULL or POP, not '{}'", excerpt(mode));
+  ESCROW_TRY(request.broker.groups.set_popped((*body)["consumerGroup"].text(), (*body)["topic"].text(), mode == "POP"));
   request.reply.done();
   return {};
 }

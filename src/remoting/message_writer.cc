@@ -70,10 +70,8 @@ void MessageWriter::append(Buffer& out, const broker::Message& message) {
     if (delivery.cause == Cause::kCommitted) record.sys_flag |= wire::sys_flag::kTransactionCommit;
   } else if (delivery.cause != Cause::kSent) {
     // A client that sent the message to its retry topic itself has set these two.
-    std::string_view first_topic = message.content.topic;
-    if (broker::names::is_retry_topic(first_topic)) {
-      first_topic = properties::find(message.content.properties, "RETRY_TOPIC");
-    } else {
+    const std::string_view first_topic = broker::first_topic(message.content);
+    if (!broker::names::is_retry_topic(message.content.topic)) {
       add("RETRY_TOPIC", first_topic);
       add("ORIGIN_MESSAGE_ID",
           wire::OffsetIdText(store_host_, static_cast<std::int64_t>(delivery.origin.value)).view());

@@ -42,18 +42,25 @@ Result<broker::Send> decode_send(Request& request) {
       .codec = *codec,
       .attempt = request.optional_number(Names.attempt).value_or(0),
       .max_retries = request.optional_number(Names.max_retries),
-      .is_batch = request.frame.request() == RequestCode::kSendBatchMessage || fields.is_true(Names.batch)};
+      .is_batch = request.frame.request() == RequestCode::kSendBatchMessage || fields.is_true(Names.batch),
+      .is_bundle = request.frame.request() == RequestCode::kSendHalves};
   auto& parts = request.service.scratch.parts;
   parts.assign(
       {{static_cast<std::uint32_t>(request.number(Names.flag)), fields.text(Names.properties), request.frame.body}});
   ESCROW_TRY(request.valid());
 
-  if (send.is_batch) {
+  if (send.is_batch || send.is_bundle) {
     std::vector<wire::BatchEntry> entries;
     ESCROW_TRY(wire::parse_batch(request.frame.body, entries));
     parts.clear();
     for (const auto& entry : entries)
       parts.push_back({static_cast<std::uint32_t>(entry.flag), entry.properties, entry.body});
+  }
+  for (broker::Send::Part& part : send.is_bundle ? std::span(parts) : std::span<broker::Send::Part>()) {
+    part.topic = properties::find(part.properties, "ESCROW_TOPIC");
+    part.queue = parse_integer<std::int64_t>(properties::find(part.properties, "ESCROW_QUEUE")).value_or(-1);
+    if (part.topic.empty()) return fail(Fault::kBadMessage, "a message of the transaction lacks ESCROW_TOPIC");
+    ESCROW_TRY(request.caller.may_publish(part.topic));
   }
   send.parts = parts;
   return send;
@@ -160,6 +167,7 @@ Status end_transaction(Request& request) {
       .half = request.message_id("commitLogOffset"),
       .credentials = broker::Credentials::of(request.text("producerGroup"), fields.text("msgId")),
       .source = fields.is_true("fromTransactionCheck") ? broker::Source::kCheck : broker::Source::kSender,
+      .fenced = fields.is_true("escrowFenced"),
       .caller = request.caller};
   ESCROW_TRY(request.valid());
   if (answer == sys_flag::kTransactionCommit) {

@@ -44,7 +44,11 @@ void Responder::done(const Status& status) const {
   if (!one_way_) body({}, When::kSettled);
 }
 
-void Responder::refuse(const Error& error) const { refuse(code_of(error.fault), error.message); }
+// A conflict tells of an earlier verdict, which may not have settled yet.
+void Responder::refuse(const Error& error) const {
+  send(error.fault == Fault::kConflict ? When::kSettled : When::kNow, code_of(error.fault), error.message,
+       [](wire::FrameWriter&, Session&) {});
+}
 
 void Responder::refuse(ResultCode code, std::string_view remark) const {
   send(When::kNow, code, remark, [](wire::FrameWriter&, Session&) {});

@@ -15,7 +15,7 @@ inline int permissions_of(const store::TopicConfig& topic) {
          (topic.inheritable ? kInheritPermission : 0);
 }
 
-inline json::Text message_queue(const broker::Context& context, std::string_view topic, std::uint16_t queue) {
+inline json::Text message_queue(const broker::Context& context, std::string_view topic, int queue) {
   return json::object({{"brokerName", context.config.broker_name}, {"queueId", queue}, {"topic", topic}});
 }
 

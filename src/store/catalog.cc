@@ -10,6 +10,33 @@ void Queue::advance_begin(QueueOffset offset) {
   }
 }
 
+std::vector<QueueKey> Topic::keys() const {
+  std::vector<QueueKey> all(queues.size(), {config.id});
+  for (std::size_t i = 0; i < all.size(); ++i) all[i].queue = static_cast<std::uint16_t>(i);
+  return all;
+}
+
+const Lease* Window::find(QueueOffset offset) const {
+  const auto found = leases.find(offset);
+  return found == leases.end() ? nullptr : &found->second;
+}
+
+const Window* Group::window(QueueKey queue) const {
+  const auto found = windows.find(queue);
+  return found == windows.end() ? nullptr : &found->second;
+}
+
+const Lease* Group::lease(QueueKey queue, QueueOffset offset) const {
+  const Window* open = window(queue);
+  return open == nullptr ? nullptr : open->find(offset);
+}
+
+bool Group::has_consumed(QueueKey queue, QueueOffset offset) const {
+  if (const Window* open = window(queue)) return offset < open->next && open->find(offset) == nullptr;
+  const auto stored = offsets.find(queue);
+  return stored != offsets.end() && offset < stored->second;
+}
+
 const Topic* Catalog::topic(std::string_view name) const {
   const auto found = ids_.find(name);
   return found == ids_.end() ? nullptr : &topic(found->second);
@@ -52,6 +79,7 @@ void Catalog::apply(const TopicConfig& config, PageFile& pages) {
     const auto of_topic = [&](const auto& element) { return element.first.topic == config.id; };
     absl::erase_if(group.offsets, of_topic);
     absl::erase_if(group.locks, of_topic);
+    std::erase_if(group.windows, of_topic);
     if (const auto found = group.subscriptions.find(config.name); found != group.subscriptions.end()) {
       found->second.first_ends.clear();
     }
@@ -94,6 +122,17 @@ void Catalog::apply(const LocksSet& locks) {
       group.locks[queue] = client;
     }
   }
+}
+
+void Catalog::apply(const LeasesSet& change) {
+  Group& group = group_to_change(change.group);
+  Window& window = group.windows[change.queue];
+  if (change.whole) window.leases.clear();
+  window.next = change.next;
+  for (const auto& [offset, lease] : change.leases) window.leases.insert_or_assign(window.leases.end(), offset, lease);
+  for (const QueueOffset offset : change.ended) window.leases.erase(offset);
+  group.offsets[change.queue] = window.leases.empty() ? window.next : window.leases.begin()->first;
+  if (window.leases.empty()) group.windows.erase(change.queue);
 }
 
 void Catalog::make_all_visible() {

@@ -33,11 +33,21 @@ struct Topic {
   TopicConfig config;
   std::vector<Queue> queues;  // Never fewer than are configured, or than ever held a message.
 
+  [[nodiscard]] std::vector<QueueKey> keys() const;
   static void fields(auto& self, auto& io) { io(self.config, self.queues); }
 };
 
 template <class T>
 using ByName = std::map<std::string, T, std::less<>>;
+
+// The stretch of a queue in which a group has leases. There is none without.
+struct Window {
+  QueueOffset next = 0;
+  absl::btree_map<QueueOffset, Lease> leases;
+
+  [[nodiscard]] const Lease* find(QueueOffset offset) const;
+  static void fields(auto& self, auto& io) { io(self.next, self.leases); }
+};
 
 // A consumer group.
 struct Group {
@@ -46,9 +56,13 @@ struct Group {
   std::vector<std::string> members;    // Client ids, as last known.
   absl::btree_map<QueueKey, QueueOffset> offsets;
   absl::btree_map<QueueKey, std::string> locks;
+  std::map<QueueKey, Window> windows;
 
+  [[nodiscard]] const Window* window(QueueKey queue) const;
+  [[nodiscard]] const Lease* lease(QueueKey queue, QueueOffset offset) const;
+  [[nodiscard]] bool has_consumed(QueueKey queue, QueueOffset offset) const;
   static void fields(auto& self, auto& io) {
-    io(self.config, self.subscriptions, self.members, self.offsets, self.locks);
+    io(self.config, self.subscriptions, self.members, self.offsets, self.locks, self.windows);
   }
 };
 
@@ -81,6 +95,7 @@ class Catalog {
   void apply(const MembersSet& members);
   void apply(const OffsetsSet& offsets);
   void apply(const LocksSet& locks);
+  void apply(const LeasesSet& change);
 
   // After recovery, when all that was replayed is durable.
   void make_all_visible();

@@ -30,6 +30,7 @@ enum class Type : log::RecordType {
   kLocksSet,
   kTrimmed,
   kDiscarded,
+  kLeasesSet,
 };
 
 struct QueueKey {
@@ -136,11 +137,15 @@ struct TxnStatus {
   bool sender_answered = false;
   bool doubted = false;  // A check said ROLLBACK, which may only mean "still running".
   bool conflicted = false;
+  bool fenced = false;  // The check that rolled it back has shut its local transaction out.
 
   [[nodiscard]] bool undecided() const { return state == TxnState::kPending || state == TxnState::kParked; }
   [[nodiscard]] bool open() const { return undecided() || state == TxnState::kHeld; }
+  // Rolled back on a check's word alone, which a COMMIT may yet overturn.
+  [[nodiscard]] bool inferred() const { return state == TxnState::kRolledBack && source == Source::kCheck && !fenced; }
   static void fields(auto& self, auto& io) {
-    io(self.changed_at, self.checks, self.state, self.source, self.sender_answered, self.doubted, self.conflicted);
+    io(self.changed_at, self.checks, self.state, self.source, self.sender_answered, self.doubted, self.conflicted,
+       self.fenced);
   }
 };
 
@@ -156,6 +161,9 @@ struct Txn {
   Millis delay{};                      // From the commit, or from 1970 if `delay_is_absolute`.
   ConnectionId sender;
   bool delay_is_absolute = false;
+  // A transaction of several messages has consecutive rows. The first is its lead, and the others follow its verdict.
+  bool follows = false;
+  std::uint16_t span = 0;  // How many rows back its lead is, or how many follow it.
   TxnStatus status;
   MessageId outcome;     // The record that published or scheduled it.
   MessageId last_event;  // The newest record about it after the half, which links to the one before.
@@ -163,7 +171,8 @@ struct Txn {
   [[nodiscard]] MessageId half() const { return delivery.origin; }
   static void fields(auto& self, auto& io) {
     io(self.delivery, self.stored_at, self.group, self.fingerprint, self.order_key, self.unique_key,
-       self.immunity_seconds, self.delay, self.sender, self.delay_is_absolute, self.status, self.last_event);
+       self.immunity_seconds, self.delay, self.sender, self.delay_is_absolute, self.follows, self.span, self.status,
+       self.last_event);
   }
 };
 
@@ -287,11 +296,12 @@ struct GroupConfig {
   std::uint16_t retry_queues = 1;
   std::uint32_t max_retries = 16;
   bool deleted = false;
-  bool keeps_offsets = false;  // When deleted.
+  bool keeps_offsets = false;       // When deleted.
+  std::vector<std::string> popped;  // The topics that its Remoting members are told to consume by POP.
 
   static void fields(auto& self, auto& io) {
     io(self.name, self.consume_enabled, self.broadcast_enabled, self.ordered, self.retry_queues, self.max_retries,
-       self.deleted, self.keeps_offsets);
+       self.deleted, self.keeps_offsets, self.popped);
   }
 };
 
@@ -339,6 +349,34 @@ struct LocksSet {
   std::vector<std::pair<QueueKey, std::string>> holders;  // An empty client id releases the queue.
 
   static void fields(auto& self, auto& io) { io(self.group, self.holders); }
+};
+
+// A message that a group has taken from its queue and not yet acknowledged.
+struct Lease {
+  Timestamp given_at;
+  Timestamp until;
+  std::uint64_t lane = 0;        // Of the messages in one lane, only the oldest is delivered. Zero for none.
+  TopicId topic;                 // In a retry queue, the topic whose receivers it is for.
+  std::uint16_t deliveries = 0;  // Zero while it waits for its first.
+  ConnectionId holder;           // Not stored. While this lasts, the lease is renewed.
+  std::uint64_t attempt = 0;     // Not stored. The hashed attempt id of the receive that took it.
+
+  static void fields(auto& self, auto& io) { io(self.given_at, self.until, self.lane, self.topic, self.deliveries); }
+};
+
+// Also sets the group's offset in the queue: to its oldest lease, or else to `next`.
+struct LeasesSet {
+  static constexpr Type kType = Type::kLeasesSet;
+  std::string group;
+  QueueKey queue;
+  QueueOffset next = 0;  // Each message before this one has a lease, or is consumed.
+  bool whole = false;    // All other leases of the group in this queue end.
+  std::vector<std::pair<QueueOffset, Lease>> leases;
+  std::vector<QueueOffset> ended;
+
+  static void fields(auto& self, auto& io) {
+    io(self.group, self.queue, self.next, self.whole, self.leases, self.ended);
+  }
 };
 
 // The log before `start` is no longer needed: all that matters in it has been stated again just before this record.

@@ -23,7 +23,8 @@ Status replay_one_of(State& state, const log::Record& record, LogPosition segmen
 
 Status State::replay(const log::Record& record, LogPosition segment) {
   return replay_one_of<Published, Prepared, Scheduled, TxnChanged, TimerCancelled, TopicConfig, GroupConfig,
-                       Subscription, MembersSet, OffsetsSet, LocksSet, Trimmed, Discarded>(*this, record, segment);
+                       Subscription, MembersSet, OffsetsSet, LocksSet, Trimmed, Discarded, LeasesSet>(*this, record,
+                                                                                                      segment);
 }
 
 void State::note_message(MessageId id, Timestamp time, const Placed& at) {

@@ -58,6 +58,7 @@ template MessageId Store::append(GroupConfig, const Content*);
 template MessageId Store::append(Subscription, const Content*);
 template MessageId Store::append(MembersSet, const Content*);
 template MessageId Store::append(LocksSet, const Content*);
+template MessageId Store::append(LeasesSet, const Content*);
 
 void Store::set_offset(std::string_view group, QueueKey queue, QueueOffset offset) {
   const auto [found, added] = state_->catalog.group_to_change(group).offsets.try_emplace(queue, offset);
@@ -84,7 +85,7 @@ void Store::trim(LogPosition start, std::vector<Trimmed::Bounds> queues) {
 void Store::restate_catalog() {
   for (const Topic& topic : catalog().topics()) {
     append(topic.config);
-    for (QueueKey key{topic.config.id}; std::cmp_less(key.queue, topic.queues.size()); ++key.queue) {
+    for (const QueueKey key : topic.keys()) {
       const auto& discarded = topic.queues[key.queue].discarded;
       for (auto next = discarded.next_after({}); next; next = discarded.next_after(next)) {
         const auto offset = static_cast<QueueOffset>(next.value);
@@ -99,6 +100,11 @@ void Store::restate_catalog() {
     if (!group.members.empty()) append(MembersSet{name, group.members});
     if (!group.offsets.empty()) append(OffsetsSet{name, {group.offsets.begin(), group.offsets.end()}});
     if (!group.locks.empty()) append(LocksSet{name, {group.locks.begin(), group.locks.end()}});
+    std::vector<LeasesSet> windows;
+    for (const auto& [queue, window] : group.windows) {
+      windows.push_back({name, queue, window.next, true, {window.leases.begin(), window.leases.end()}});
+    }
+    for (LeasesSet& window : windows) append(std::move(window));
   }
 }
 

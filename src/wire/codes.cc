@@ -71,6 +71,7 @@ constexpr auto kRequests = std::to_array<std::pair<RequestCode, std::string_view
     {RequestCode::kRecallMessage, "RECALL_MESSAGE"},
     {RequestCode::kQueryAssignment, "QUERY_ASSIGNMENT"},
     {RequestCode::kSetMessageRequestMode, "SET_MESSAGE_REQUEST_MODE"},
+    {RequestCode::kSendHalves, "ESCROW_SEND_HALVES"},
     {RequestCode::kPopMessage, "POP_MESSAGE"},
     {RequestCode::kAckMessage, "ACK_MESSAGE"},
     {RequestCode::kChangeMessageInvisibleTime, "CHANGE_MESSAGE_INVISIBLETIME"},

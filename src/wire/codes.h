@@ -66,6 +66,7 @@ enum class RequestCode : std::int32_t {
   kRecallMessage = 370,
   kQueryAssignment = 400,
   kSetMessageRequestMode = 401,
+  kSendHalves = 7001,  // Escrow's own: the messages of one transaction.
   kPopMessage = 200050,
   kAckMessage = 200051,
   kChangeMessageInvisibleTime = 200053,

@@ -113,9 +113,10 @@ TEST_P(BadInput, FilterThatDoesNotParseIsRefused) {
 
 TEST_P(BadInput, UnknownRequestIsLoggedOnce) {
   for (int i = 0; i < 3; ++i) {
-    EXPECT_TRUE(refused(producer.link->call(kPopMessage, {}), kRequestCodeNotSupported, "POP_MESSAGE"));
+    EXPECT_TRUE(
+        refused(producer.link->call(kUpdateBrokerConfig, {}), kRequestCodeNotSupported, "UPDATE_BROKER_CONFIG"));
   }
-  EXPECT_EQ(node.log_lines_with("POP_MESSAGE"), 1U);
+  EXPECT_EQ(node.log_lines_with("UPDATE_BROKER_CONFIG"), 1U);
 }
 
 TEST_P(BadInput, ExtremeNumberInAnyFieldIsAnsweredAndHarmsNothing) {

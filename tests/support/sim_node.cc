@@ -170,7 +170,7 @@ void SimNode::jump(Millis span) {
 }
 
 void SimNode::stop() {
-  broker().pulls.stop();
+  broker().stop_consumers();
   run();
   broker().stop();
   run();

@@ -100,6 +100,8 @@ export interface Transaction {
   nextCheckAt: number | null;
   producerConnected: boolean;
   doubted: boolean;
+  fenced: boolean;
+  messages: number;
   conflicted: boolean;
   content: Content | null;
 }

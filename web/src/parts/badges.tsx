@@ -21,6 +21,8 @@ export function TransactionBadges({ transaction }: { transaction: Transaction })
     <span class="badges">
       <Badge tone={STATE_TONES[transaction.state]}>{t.transactions.states[transaction.state]}</Badge>
       {transaction.conflicted && <Badge tone="warning">{t.transactions.conflict}</Badge>}
+      {transaction.fenced && <Badge tone="neutral">{t.transactions.fenced}</Badge>}
+      {transaction.messages > 1 && <Badge tone="info">{t.transactions.bundled(transaction.messages)}</Badge>}
       {undecided && transaction.doubted && <Badge tone="warning">{t.transactions.doubted}</Badge>}
       {undecided && !transaction.producerConnected && <Badge tone="warning">{t.transactions.noProducer}</Badge>}
     </span>

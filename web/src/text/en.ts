@@ -212,6 +212,8 @@ export const en = {
     conflict: "Conflict",
     noProducer: "No producer",
     doubted: "Doubted",
+    fenced: "Fenced",
+    bundled: (messages: number) => `One of ${String(messages)} messages`,
     actions: { commit: "Commit", rollback: "Roll back", recheck: "Check again" },
     overturn: "Commit anyway",
     confirm: {

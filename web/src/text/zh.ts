@@ -235,6 +235,8 @@ export const zh: Words = {
     conflict: "冲突",
     noProducer: "生产者离线",
     doubted: "存疑",
+    fenced: "已被屏障拦截",
+    bundled: (messages: number) => `共 ${String(messages)} 条消息`,
     actions: { commit: "提交", rollback: "回滚", recheck: "重新回查" },
     overturn: "仍然提交",
     confirm: { commit: (n) => `提交 ${count(n)} 个事务？`, rollback: (n) => `回滚 ${count(n)} 个事务？` },

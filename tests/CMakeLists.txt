@@ -31,3 +31,9 @@ foreach(kind unit scenario)
     set_tests_properties(${kind} PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
+
+# The fuzz targets, compiled as one file, for unit/fuzz_test.cc to replay.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cc)
+target_sources(escrow_unit_tests PRIVATE ${sources})
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP fuzz)
+set_target_properties(escrow_unit_tests PROPERTIES UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_MODE GROUP)

@@ -1,0 +1,17 @@
+# The libFuzzer program of the `fuzz` preset. Every other build only replays the targets, in tests/CMakeLists.txt.
+file(GLOB targets CONFIGURE_DEPENDS *.cc)
+set(patterns)
+foreach(target ${targets})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${target})
+  file(STRINGS ${target} line REGEX "^// Sources: ")
+  string(REGEX MATCHALL "[^ ]+\\.cc" named "${line}")
+  list(APPEND patterns ${named})
+endforeach()
+list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/src/)
+file(GLOB sources ${patterns})
+
+add_executable(escrow_fuzz driver/libfuzzer.cc ${targets} ${sources})
+target_include_directories(escrow_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(escrow_fuzz PRIVATE escrow_wire escrow_log absl::flat_hash_map absl::strings)
+target_link_options(escrow_fuzz PRIVATE -fsanitize=fuzzer)
+set_target_properties(escrow_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

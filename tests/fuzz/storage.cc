@@ -21,6 +21,8 @@ class Segments {
   explicit Segments(testing::SimDisk& disk) : disk_(disk) { begin(); }
 
   void follow(Step step, log::RecordType type, std::string_view bytes) {
+    // Nothing after the end of a segment is read, so no record goes there.
+    if (step <= Step::kLargeRecord && type == log::kSegmentEnd) step = Step::kNextSegment;
     if (step == Step::kRecord) {
       append(type, bytes);
     } else if (step == Step::kLargeRecord) {
@@ -40,7 +42,7 @@ class Segments {
       begin();
     }
     // A record of the log's own, in a place where the writer would not put it.
-    if ((step == Step::kRecord || step == Step::kLargeRecord) && type < log::kFirstUserType) is_whole = false;
+    if (step <= Step::kLargeRecord && type < log::kFirstUserType) is_whole = false;
   }
   void save() { disk_.write_file("log", log::segment_name(base_), file_); }
 

@@ -12,7 +12,9 @@
 #include <climits>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
+#include "base/logging.h"
 #include "base/text.h"
 
 namespace escrow {
@@ -37,8 +39,14 @@ auto uninterrupted(Call call) {
   return result;
 }
 
+// Waits while there are no descriptors. To the broker that is a slow disk, where an error would be a broken one.
 Descriptor open_at(int folder, const char* name, int flags) {
-  return Descriptor(uninterrupted([&] { return ::openat(folder, name, flags | O_CLOEXEC, kFileMode); }));
+  for (bool is_first = true;; is_first = false) {
+    Descriptor file(uninterrupted([&] { return ::openat(folder, name, flags | O_CLOEXEC, kFileMode); }));
+    if (file || (errno != EMFILE && errno != ENFILE)) return file;
+    if (is_first) say::warning("{}; waiting for a descriptor", system_failure("open", name).message);
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
 }
 
 // What is left of `pieces` once their first `count` bytes are written.

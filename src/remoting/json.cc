@@ -10,6 +10,29 @@ namespace {
 using Node = nlohmann::json;
 
 constexpr std::size_t kMaxBody = 4 * kMiB;  // A document takes many times its size in memory.
+constexpr int kMaxNesting = 64;
+constexpr int kMaxValues = 250'000;
+
+// Counted before parsing, since 4 MiB of brackets would take hundreds as a tree.
+Status check_shape(std::string_view body) {
+  int depth = 0;
+  int values = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < body.size(); ++i) {
+    const char c = body[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (c == ']' || c == '}') --depth;
+    if ((c == '[' || c == '{') && ++depth > kMaxNesting) {
+      return fail(Fault::kInvalid, "a JSON body may be nested at most {} deep", kMaxNesting);
+    }
+    if ((c == '[' || c == '{' || c == ',') && ++values > kMaxValues) {
+      return fail(Fault::kInvalid, "a JSON body may have at most {} values", kMaxValues);
+    }
+  }
+  return {};
+}
 
 const Node& node_of(const std::shared_ptr<const void>& node) {
   static const Node kMissing;
@@ -20,6 +43,7 @@ const Node& node_of(const std::shared_ptr<const void>& node) {
 
 Result<Value> Value::parse(std::string_view body) {
   if (body.size() > kMaxBody) return fail(Fault::kInvalid, "a JSON body may have at most {} MiB", kMaxBody / kMiB);
+  ESCROW_TRY(check_shape(body));
   try {
     Value value;
     value.node_ = std::make_shared<const Node>(Node::parse(body));

@@ -28,7 +28,10 @@ std::size_t max_connections() {
 }  // namespace
 
 Node::Node(Settings settings, const Security& security, store::Folders folders)
-    : settings_(std::move(settings)), security_(security), folders_(folders), loop_(clock_, max_connections()) {}
+    : settings_(std::move(settings)),
+      security_(security),
+      folders_(folders),
+      loop_(clock_, {.connections = max_connections(), .memory = settings_.connection_memory}) {}
 
 Node::~Node() {
   if (remoting_) remoting_->detach();

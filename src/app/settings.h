@@ -42,6 +42,7 @@ struct Settings {
   bool auto_create_groups = true;
   std::uint32_t default_queue_count = 8;
   std::size_t max_message_size = 4 * kMiB;
+  std::uint64_t connection_memory = 64 * kMiB;
 
   Millis transaction_timeout{6'000};
   Millis transaction_check_interval{30'000};

@@ -44,6 +44,8 @@ std::vector<Setting> make_table() {
       {"defaultTopicQueueNums", number(&S::default_queue_count, 1, 1024),
        "The most queues that a topic gets when a send creates it."},
       {"maxMessageSize", bytes(&S::max_message_size, 1, 15 * kMiB), "The largest message body, as it is sent."},
+      {"connectionMemory", bytes(&S::connection_memory, 64 * kMiB, kMiB * kMiB),
+       "What all connections together may hold in unfinished requests and unread replies."},
       {"transactionTimeOut", milliseconds(&S::transaction_timeout, 0),
        "How long after a half message is stored its producer is first asked about it.", "transactionMsgTimeout"},
       {"transactionCheckInterval", milliseconds(&S::transaction_check_interval, 1),

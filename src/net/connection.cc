@@ -1,5 +1,7 @@
 #include "net/connection.h"
 
+#include <netinet/tcp.h>
+
 #include <asio/post.hpp>
 
 namespace escrow::net {
@@ -8,9 +10,18 @@ namespace {
 constexpr std::size_t kReadSize = 256 * kKiB;
 constexpr std::size_t kSmallRemainder = 32 * kKiB;
 constexpr std::size_t kCongestion = 2 * kMiB;
+// What the kernel may hold beyond the peer's window. By itself it would take several MiB for each that never reads.
+constexpr int kUnsentInKernel = 256 * kKiB;
 // Clients send a heartbeat or ask for routes every 30 s.
 constexpr int kIdleSeconds = 120;
 constexpr int kHandshakeSeconds = 10;
+
+void shrink_to_fit(Buffer& buffer) {
+  if (buffer.capacity() <= (buffer.empty() ? 0 : 4 * buffer.size() + kKiB)) return;
+  Buffer smaller;
+  smaller.append(buffer.view());
+  buffer = std::move(smaller);
+}
 
 }  // namespace
 
@@ -29,6 +40,7 @@ Connection::Connection(ConnectionOwner& owner, Socket socket, const Tls& tls)
   std::error_code ignored;
   socket_.non_blocking(true, ignored);
   socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+  ::setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, &kUnsentInKernel, sizeof kUnsentInKernel);
   local_ = to_endpoint(socket_.local_endpoint(ignored));
   remote_ = to_endpoint(socket_.remote_endpoint(ignored));
 }
@@ -38,19 +50,42 @@ void Connection::start(const SessionFactory& factory) {
   await_input();
 }
 
-bool Connection::congested() const { return output_.size() + encrypted_output_.size() > kCongestion; }
+bool Connection::congested() const {
+  return output_.size() + encrypted_output_.size() > kCongestion ||
+         (awaiting_room_ ? owner_.memory.tight() : owner_.memory.exhausted());
+}
 
 void Connection::await_input() {
-  stalled_ = !accepts_input();
-  if (stalled_ || std::exchange(awaiting_input_, true)) return;
+  stalled_ = stalled_ || !accepts_input();
+  if (stalled_) return resume();
+  if (waiting_to_gather_ || std::exchange(awaiting_input_, true)) return;
   socket_.async_wait(Socket::wait_read, [self = shared_from_this()](std::error_code /*seen by the read*/) {
     self->awaiting_input_ = false;
-    if (self->accepts_input()) self->read();
+    if (self->accepts_input() && self->may_read()) self->read();
     self->await_input();
   });
 }
 
+// Large requests that all grew at once could fill the budget before any of them was whole.
+bool Connection::may_read() {
+  if (unread_.size() <= kSmallRemainder || !owner_.memory.tight()) return true;
+  if (owner_.gathering == nullptr) owner_.gathering = this;
+  if (owner_.gathering == this) return true;
+  waiting_to_gather_ = true;
+  owner_.waiting_to_gather.push_back(shared_from_this());
+  return false;
+}
+
+void Connection::gather() {
+  waiting_to_gather_ = false;
+  if (!session_) return;
+  progressed_at_ = std::max(progressed_at_, owner_.gathered_at);
+  if (owner_.gathering == nullptr) owner_.gathering = this;
+  await_input();
+}
+
 void Connection::read() {
+  if (unread_.empty() && all_sent()) progressed_at_ = Stopwatch::now();
   // A large request gathers in the connection's own buffer, which grows only with the bytes that really arrive.
   const bool share = unread_.size() <= kSmallRemainder;
   Buffer& input = share ? owner_.shared_input : unread_;
@@ -59,13 +94,13 @@ void Connection::read() {
     input.append(unread_.view());
     unread_.clear();
   }
-  const std::size_t size = share ? kReadSize : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
+  const std::size_t size = share ? std::min(kReadSize, owner_.memory.allowance(owner_.count()))
+                                 : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
   const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
   input.commit(received);
   owner_.begin_work();
   if (!error) {
-    quiet_seconds_ = 0;
     if (const Status unwrapped = plain_ ? Status() : unwrap(input, received); unwrapped) {
       deliver(input);
     } else {
@@ -76,6 +111,7 @@ void Connection::read() {
     close();
   }
   if (share) unread_.append(input.view());
+  owner_.memory.tight() ? shrink() : recount();
 }
 
 // Tells TLS from plain text by the first byte. With TLS, it replaces the end of `input` with what that decrypts to.
@@ -97,11 +133,40 @@ Status Connection::unwrap(Buffer& input, std::size_t received) {
 }
 
 void Connection::deliver(Buffer& input) {
-  if (!input.empty()) input.consume(session_->receive(input.view()));
+  if (input.empty()) return;
+  const std::size_t used = session_->receive(input.view());
+  stalled_ = !accepts_input();
+  if (used == 0) return;
+  input.consume(used);
+  quiet_seconds_ = 0;
+  progressed_at_ = Stopwatch::now();
+  if (owner_.gathering != this) return;
+  owner_.gathering = nullptr;
+  owner_.gathered_at = progressed_at_;
+}
+
+// Waiting for the disk, or in a line that moves, is not the peer's fault.
+Stopwatch::duration Connection::stuck_for(Stopwatch::time_point now) const {
+  if (paused_) return {};
+  return now - (waiting_to_gather_ ? std::max(progressed_at_, owner_.gathered_at) : progressed_at_);
+}
+
+void Connection::recount() {
+  std::size_t size = 0;
+  if (session_) {
+    size = unread_.capacity() + output_.capacity() + encrypted_output_.capacity() + session_->buffered() +
+           (awaiting_room_ ? kUnsentInKernel : 0);
+  }
+  owner_.memory.change(memory_, size);
+}
+
+void Connection::shrink() {
+  for (Buffer* buffer : {&unread_, &output_, &encrypted_output_}) shrink_to_fit(*buffer);
+  recount();
 }
 
 void Connection::set_paused(bool paused) {
-  paused_ = paused;
+  if (std::exchange(paused_, paused)) progressed_at_ = Stopwatch::now();
   resume();
 }
 
@@ -112,6 +177,7 @@ void Connection::resume() {
     if (self->accepts_input()) {
       self->owner_.begin_work();
       self->deliver(self->unread_);
+      self->recount();
     }
     self->await_input();
   });
@@ -119,6 +185,8 @@ void Connection::resume() {
 
 Buffer& Connection::output() {
   request_flush();
+  if (owner_.writing != this && owner_.writing != nullptr) owner_.writing->recount();
+  owner_.writing = this;
   return output_;
 }
 
@@ -134,6 +202,8 @@ void Connection::request_flush() {
 void Connection::flush() {
   if (session_ && !awaiting_room_) send();
   flush_requested_ = false;
+  if (owner_.writing == this) owner_.writing = nullptr;
+  owner_.memory.tight() ? shrink() : recount();
   if (!closing_ || !session_) return resume();
   owner_.begin_work();
   owner_.forget(shared_from_this());
@@ -150,6 +220,7 @@ void Connection::send() {
   std::error_code error;
   const std::size_t sent = socket_.write_some(asio::buffer(pending.data(), pending.size()), error);
   pending.consume(sent);
+  if (sent != 0 && (stalled_ || unread_.empty())) progressed_at_ = Stopwatch::now();
   if (sent != 0 && stalled_) quiet_seconds_ = 0;
   closing_ = closing_ || (error && error != asio::error::would_block);
   if (closing_ || pending.empty()) return;
@@ -166,16 +237,28 @@ void Connection::sweep() {
   if (paused_) return;
   if (++quiet_seconds_ > kIdleSeconds) return close();
   if (stream_ && !stream_->established() && ++handshake_seconds_ > kHandshakeSeconds) return close();
-  if (quiet_seconds_ < 2) return;
-  if (unread_.empty()) unread_ = {};
-  if (output_.empty()) output_ = {};
-  if (encrypted_output_.empty()) encrypted_output_ = {};
+  if (quiet_seconds_ >= 2 && memory_ != 0) shrink();
+}
+
+void Connection::evict() {
+  std::error_code ignored;
+  socket_.set_option(Socket::linger(true, 0), ignored);
+  owner_.begin_work();
+  owner_.forget(shared_from_this());
+  abandon();
 }
 
 void Connection::abandon() {
   session_.reset();
   std::error_code ignored;
   socket_.close(ignored);
+  // Handlers that are still queued keep the connection itself for a while.
+  unread_ = {};
+  output_ = {};
+  encrypted_output_ = {};
+  recount();
+  if (owner_.writing == this) owner_.writing = nullptr;
+  if (owner_.gathering == this) owner_.gathering = nullptr;
 }
 
 }  // namespace escrow::net

@@ -2,20 +2,26 @@
 
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
+#include <chrono>
+#include <deque>
 #include <memory>
 
 #include "net/link.h"
+#include "net/memory_budget.h"
 #include "net/tls.h"
 
 namespace escrow::net {
 
 using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::executor_type>;
 
+using Stopwatch = std::chrono::steady_clock;
+
 class Connection;
 
 // What connections need from the loop that owns them.
 class ConnectionOwner {
  public:
+  explicit ConnectionOwner(std::size_t memory_limit) : memory(memory_limit) {}
   virtual ~ConnectionOwner() = default;
   // Sets the time, and makes sure that a turn follows.
   virtual void begin_work() = 0;
@@ -23,10 +29,17 @@ class ConnectionOwner {
   virtual void forget(const std::shared_ptr<Connection>& connection) = 0;
   // Logs it, unless there has just been another complaint.
   virtual void complain(const std::string& text) = 0;
+  [[nodiscard]] virtual std::size_t count() const = 0;
 
   Buffer shared_input;  // Most reads land here, so an idle connection holds no buffer.
   Buffer shared_encrypted_input;
   bool reading = true;
+
+  MemoryBudget memory;
+  Connection* writing = nullptr;      // Its output may have grown since it was counted.
+  Connection* gathering = nullptr;    // While memory is tight, only this one reads more of a large request.
+  Stopwatch::time_point gathered_at;  // When it last finished one.
+  std::deque<std::shared_ptr<Connection>> waiting_to_gather;
 };
 
 class Connection final : public Link, public std::enable_shared_from_this<Connection> {
@@ -41,6 +54,18 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   void abandon();
   [[nodiscard]] bool all_sent() const { return output_.empty() && encrypted_output_.empty(); }
 
+  // Gives back what its buffers do not use.
+  void shrink();
+  [[nodiscard]] std::size_t memory() const { return memory_; }
+  // How long the peer has neither finished a request nor read a reply.
+  [[nodiscard]] Stopwatch::duration stuck_for(Stopwatch::time_point now) const;
+  // Closes it at once, and has the kernel drop what is unsent.
+  void evict();
+  // Takes input again, if it had stopped and no longer needs to.
+  void resume();
+  // Ends its wait in `waiting_to_gather`.
+  void gather();
+
   Buffer& output() override;
   [[nodiscard]] bool congested() const override;
   void set_paused(bool paused) override;
@@ -53,10 +78,11 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
     return session_ && owner_.reading && !paused_ && !closing_ && !congested();
   }
   void await_input();
+  bool may_read();
   void read();
   Status unwrap(Buffer& input, std::size_t received);
   void deliver(Buffer& input);
-  void resume();
+  void recount();
   void send();
   void request_flush();
 
@@ -72,7 +98,10 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   bool plain_ = false;  // The first byte has come, and began no handshake.
   int handshake_seconds_ = 0;
   std::unique_ptr<Session> session_;
+  std::size_t memory_ = 0;
+  Stopwatch::time_point progressed_at_ = Stopwatch::now();
   int quiet_seconds_ = 0;
+  bool waiting_to_gather_ = false;
   bool awaiting_input_ = false;
   bool awaiting_room_ = false;
   bool flush_requested_ = false;

@@ -18,12 +18,16 @@ using Acceptor = asio::basic_socket_acceptor<asio::ip::tcp, asio::io_context::ex
 
 constexpr std::chrono::seconds kSweepInterval{1};
 constexpr Millis kAcceptPause{100};
+constexpr Millis kReliefInterval{100};
+// Clients give up on a send after this long.
+constexpr std::chrono::seconds kStuckAfter{3};
 
 }  // namespace
 
 class EventLoop::Impl final : public ConnectionOwner {
  public:
-  Impl(const Clock& clock, std::size_t max_connections) : clock_(clock), max_connections_(max_connections) {}
+  Impl(const Clock& clock, Limits limits)
+      : ConnectionOwner(limits.memory), clock_(clock), max_connections_(limits.connections) {}
 
   void post(Task task) {
     asio::post(io_, [this, task = std::move(task)] {
@@ -70,6 +74,7 @@ class EventLoop::Impl final : public ConnectionOwner {
   void close_all() {
     for (const auto& connection : std::exchange(connections_, {})) connection->abandon();
     to_flush_.clear();
+    waiting_to_gather.clear();
   }
 
   [[nodiscard]] const auto& connections() const { return connections_; }
@@ -83,6 +88,7 @@ class EventLoop::Impl final : public ConnectionOwner {
   void complain(const std::string& text) override {
     if (!std::exchange(complained_, true)) say::error("{}", text);
   }
+  [[nodiscard]] std::size_t count() const override { return connections_.size(); }
 
  private:
   struct Listener {
@@ -120,11 +126,17 @@ class EventLoop::Impl final : public ConnectionOwner {
     turn_requested_ = false;
     const Timestamp now = clock_.now();
     hooks_.set_time(now);
-    const Timestamp next = hooks_.turn();
+    Timestamp next = hooks_.turn();
     // Closing one connection can give others something to send, so the list may grow.
     // NOLINTNEXTLINE(modernize-loop-convert)
     for (std::size_t i = 0; i < to_flush_.size(); ++i) std::shared_ptr(to_flush_[i])->flush();
     to_flush_.clear();
+    if (memory.take_exhaustion() || (memory.tight() && Stopwatch::now() >= relieved_at_ + kReliefInterval)) relieve();
+    while (!waiting_to_gather.empty() && (gathering == nullptr || !memory.tight())) {
+      waiting_to_gather.front()->gather();
+      waiting_to_gather.pop_front();
+    }
+    if (memory.tight()) next = std::min(next, now + kReliefInterval);
 
     if (next <= now) return request_turn();
     if (next >= wake_at_) return;  // Setting a timer is a costly system call, and an early turn does no harm.
@@ -135,6 +147,32 @@ class EventLoop::Impl final : public ConnectionOwner {
       wake_at_ = kNever;
       request_turn();
     });
+  }
+
+  // Frees memory: first what is unused, then that of peers that are stuck, and past the limit anybody's. Those go
+  // first who have held the most for the longest. Each step leaves an eighth of the limit free, so that it is rare.
+  void relieve() {
+    relieved_at_ = Stopwatch::now();
+    std::vector<std::pair<double, std::shared_ptr<Connection>>> by_cost;
+    for (const auto& connection : connections_) {
+      if (connection->memory() != 0) connection->shrink();
+      if (connection->memory() == 0) continue;
+      const std::chrono::duration<double> held = connection->stuck_for(relieved_at_) + Millis(1);
+      by_cost.emplace_back(held.count() * static_cast<double>(connection->memory()), connection);
+    }
+    std::ranges::sort(by_cost, std::greater());
+    const std::size_t eighth = memory.limit() / 8;
+    const std::size_t most = memory.exhausted() ? 7 * eighth : memory.limit();
+    const std::size_t most_if_stuck = memory.tight() ? 3 * eighth : most;
+    for (const auto& [cost, connection] : by_cost) {
+      if (memory.used() <= (connection->stuck_for(relieved_at_) < kStuckAfter ? most : most_if_stuck)) continue;
+      complain(fmt::format(
+          "closing the connection from {}, which holds {} KiB of unfinished requests and unread replies, since "
+          "connectionMemory={}MiB is running out",
+          connection->remote().text(), connection->memory() / kKiB, memory.limit() / kMiB));
+      connection->evict();
+    }
+    for (const auto& connection : connections_) connection->resume();
   }
 
   void sweep() {
@@ -158,12 +196,12 @@ class EventLoop::Impl final : public ConnectionOwner {
   std::unordered_set<std::shared_ptr<Connection>> connections_;
   std::vector<std::shared_ptr<Connection>> to_flush_;
   Timestamp wake_at_ = kNever;
+  Stopwatch::time_point relieved_at_;
   bool turn_requested_ = false;
   bool complained_ = false;
 };
 
-EventLoop::EventLoop(const Clock& clock, std::size_t max_connections)
-    : impl_(std::make_unique<Impl>(clock, max_connections)) {}
+EventLoop::EventLoop(const Clock& clock, Limits limits) : impl_(std::make_unique<Impl>(clock, limits)) {}
 EventLoop::~EventLoop() = default;
 
 void EventLoop::post(Task task) { impl_->post(std::move(task)); }

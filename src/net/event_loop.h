@@ -21,7 +21,12 @@ class EventLoop final : public Executor {
     std::function<void()> signalled;          // SIGTERM or SIGINT.
   };
 
-  EventLoop(const Clock& clock, std::size_t max_connections);
+  struct Limits {
+    std::size_t connections = 0;
+    std::size_t memory = 0;  // For all of them together: see MemoryBudget.
+  };
+
+  EventLoop(const Clock& clock, Limits limits);
   ~EventLoop() override;
 
   void post(Task task) override;

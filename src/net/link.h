@@ -17,7 +17,7 @@ class Link {
 
   // What is appended here is sent at the end of the turn, with one write.
   virtual Buffer& output() = 0;
-  // The peer is not reading. No more input is delivered until it does.
+  // The peer is not reading, or all connections together hold too much. No more input is delivered until that ends.
   [[nodiscard]] virtual bool congested() const = 0;
   // Stops or restarts the delivery of input.
   virtual void set_paused(bool paused) = 0;
@@ -34,6 +34,8 @@ class Session {
   virtual ~Session() = default;
   // Returns how many bytes it has used; the rest come again. Buffer::kSlack bytes past `input` are readable.
   virtual std::size_t receive(std::string_view input) = 0;
+  // The memory that it holds for requests and replies, which counts against the budget of all connections.
+  [[nodiscard]] virtual std::size_t buffered() const { return 0; }
 };
 
 using SessionFactory = std::function<std::unique_ptr<Session>(Link&)>;

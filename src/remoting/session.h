@@ -15,6 +15,7 @@ class Session final : public net::Session, public broker::Peer {
   ~Session() override;
 
   std::size_t receive(std::string_view input) override;
+  [[nodiscard]] std::size_t buffered() const override { return held_.size(); }
   void ask(const broker::Check& check) override;
   void rebalance(std::string_view group) override;
   [[nodiscard]] bool congested() const override { return link_.congested(); }

@@ -1,10 +1,11 @@
 """The real binary, on loopback ports that were free a moment ago."""
 
 import os
+import signal
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -42,7 +43,8 @@ def free_ports(count):
 
 
 class Broker:
-    def __init__(self, folder, **settings):
+    def __init__(self, folder, launcher=(), **settings):
+        self._launcher = launcher
         first = free_ports(5)
         self.name_server_port, self.port, self.http_port, self.grpc_port = range(first + 1, first + 5)
         self.url = f"http://127.0.0.1:{self.http_port}"
@@ -56,7 +58,7 @@ class Broker:
     def start(self):
         settings = [word for key, value in self._settings.items() for word in ("--set", f"{key}={value}")]
         with self._output.open("w") as output, self._log.open("a") as log:
-            command = [BINARY, "serve", "--data-dir", self.data, *settings]
+            command = [*self._launcher, BINARY, "serve", "--data-dir", self.data, *settings]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=log)
         try:
             eventually(lambda: self._output.read_text().endswith("Ready\n") or self.process.poll() is not None)
@@ -75,3 +77,19 @@ class Broker:
 
     def log(self):
         return self._log.read_text(errors="replace")
+
+    def memory(self, kind="RssAnon"):
+        """Bytes, by a line of /proc/PID/status."""
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().partition(f"{kind}:")[2].split()[0]) * 1024
+
+    def descriptors(self):
+        return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
+
+    @contextmanager
+    def frozen(self):
+        """What is sent meanwhile reaches the broker all at once."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)

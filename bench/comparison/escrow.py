@@ -1,5 +1,7 @@
 """Escrow on its default, durable settings."""
 
+from collections.abc import Sequence
+
 from .broker import Broker
 from .process import Server
 from .settings import Settings
@@ -8,8 +10,9 @@ ESCROW = "escrow"
 
 
 class Escrow(Broker):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, launcher: Sequence[str] = ()) -> None:
         super().__init__(settings, ESCROW)
+        self._launcher = launcher
 
     def make_room(self) -> None:
         self.wipe()
@@ -27,4 +30,5 @@ class Escrow(Broker):
             "grpcPort": settings.grpc_port,
         }
         options = [f"--set={key}={port}" for key, port in ports.items()]
-        return Server([str(settings.binary), "serve", f"--data-dir={self.data}", *options], self.folder / "broker.out")
+        command = [*self._launcher, str(settings.binary), "serve", f"--data-dir={self.data}", *options]
+        return Server(command, self.folder / "broker.out")

@@ -41,6 +41,9 @@ class Server:
     def anonymous_bytes(self) -> int:
         return self._counter("status", "RssAnon:") * 1024
 
+    def peak_resident_bytes(self) -> int:
+        return self._counter("status", "VmHWM:") * 1024
+
     def disk_bytes_read(self) -> int:
         return self._counter("io", "read_bytes:")
 

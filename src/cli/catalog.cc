@@ -53,6 +53,7 @@ void print_topic(const Json& detail) {
 void print_group(const Json& detail) {
   print_fields(detail.at("group"), {{"Group", "/name"},
                                     {"May consume", "/consumeEnabled"},
+                                    {"Ordered", "/ordered"},
                                     {"Most retries", "/maxRetries"},
                                     {"Lag", "/lag"},
                                     {"Dead letters", "/deadLetters"},
@@ -96,6 +97,7 @@ const Kind& groups() {
         {"DEAD LETTERS", "/deadLetters"},
         {"TOPICS", "/topics"}}},
       {switch_knob("--consume", "Whether its members may consume", "consumeEnabled"),
+       switch_knob("--ordered", "Whether gRPC and POP consumers get each message group in order", "ordered"),
        {{"--max-retries", "N", "Retries before a dead letter, for clients that state no limit"}, "maxRetries"}},
       "its offsets and retries",
       print_group};

@@ -75,6 +75,7 @@ Json describe_group(const Broker& broker, const store::Group& group) {
   const store::Topic* dead = broker.topics.find(broker::names::dead_topic(name));
   return {{"name", name},
           {"consumeEnabled", group.config.consume_enabled},
+          {"ordered", group.config.ordered},
           {"maxRetries", group.config.max_retries},
           {"members", broker.members.roster(name).size()},
           {"topics", std::move(topics)},
@@ -170,12 +171,13 @@ Json get_group(const Call& call) {
 }
 
 Json put_group(const Call& call) {
-  call.expect_fields({"consumeEnabled", "maxRetries"});
+  call.expect_fields({"consumeEnabled", "ordered", "maxRetries"});
   const std::string& name = call.path[0];
   Json detail = call.core.call([&](Broker& broker) {
     const store::Group* old = broker.groups.find(name);
     store::GroupConfig config = old != nullptr ? old->config : store::GroupConfig{.name = name};
     config.consume_enabled = call.flag("consumeEnabled").value_or(config.consume_enabled);
+    config.ordered = call.flag("ordered").value_or(config.ordered);
     config.max_retries = static_cast<std::uint32_t>(call.number("maxRetries", 0, 65535).value_or(config.max_retries));
     or_throw(broker.groups.put(config), "name");
     return group_detail(broker, name);

@@ -250,6 +250,7 @@ paths:
               type: object
               properties:
                 consumeEnabled: { type: boolean }
+                ordered: { type: boolean, description: gRPC and POP consumers get each message group in order }
                 maxRetries: { type: integer, minimum: 0, maximum: 65535, description: For clients that state no limit }
       responses:
         "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/GroupDetail" } } } }
@@ -538,6 +539,7 @@ components:
       properties:
         name: { type: string }
         consumeEnabled: { type: boolean }
+        ordered: { type: boolean }
         maxRetries: { type: integer }
         members: { type: integer }
         topics: { type: array, items: { type: string } }

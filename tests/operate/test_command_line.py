@@ -117,6 +117,7 @@ def test_topics_are_managed(escrow):
 
 def test_groups_are_managed(escrow, producer, consumer):
     assert escrow.json("group", "create", "audit", "--max-retries", 2)["group"]["maxRetries"] == 2
+    assert escrow.json("group", "update", "audit", "--ordered", "true")["group"]["ordered"] is True
     assert escrow.json("group", "update", "audit", "--consume", "false")["group"]["consumeEnabled"] is False
     escrow("group", "delete", "audit", "--yes")
     producer.send()

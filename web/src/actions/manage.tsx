@@ -75,6 +75,7 @@ export function GroupDialog({ group }: { group?: Group }): JSX.Element {
   const read = (form: FormData): object => ({
     maxRetries: numberOf(form, "maxRetries"),
     consumeEnabled: form.has("consumeEnabled"),
+    ordered: form.has("ordered"),
   });
   return (
     <SettingsDialog collection="groups" existing={group?.name} read={read}>
@@ -89,6 +90,7 @@ export function GroupDialog({ group }: { group?: Group }): JSX.Element {
         defaultValue={String(group?.maxRetries ?? 16)}
       />
       <Choice name="consumeEnabled" label={t.groups.consumeEnabled} defaultChecked={group?.consumeEnabled ?? true} />
+      <Choice name="ordered" label={t.groups.ordered} defaultChecked={group?.ordered ?? false} />
     </SettingsDialog>
   );
 }

@@ -183,6 +183,7 @@ export interface TopicDetail {
 export interface Group {
   name: string;
   consumeEnabled: boolean;
+  ordered: boolean;
   maxRetries: number;
   members: number;
   topics: string[];

@@ -366,6 +366,7 @@ export const en = {
     disagreeing: "Disagreeing",
     disagreement: "Its members subscribe to different things",
     consumeEnabled: "Members may consume",
+    ordered: "In order by message group (gRPC and POP)",
     maxRetriesHint: "For clients that state no limit of their own.",
     consequence:
       "Its offsets and retries will be deleted, and messages will no longer be kept for it. Its dead letters stay. This cannot be undone.",

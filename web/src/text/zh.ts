@@ -362,6 +362,7 @@ export const zh: Words = {
     disagreeing: "订阅不一致",
     disagreement: "组内成员的订阅关系不一致",
     consumeEnabled: "允许消费",
+    ordered: "按消息组顺序投递（gRPC 和 POP）",
     maxRetriesHint: "仅对未自行指定上限的客户端生效。",
     consequence: "该组的位点和重试消息将被删除，Broker 不再为它保留消息；死信不受影响。此操作无法撤销。",
     noMembers: "没有成员在线。",

@@ -2,7 +2,7 @@
 
 #include "base/logging.h"
 #include "remoting/json.h"
-#include "remoting/signature.h"
+#include "wire/signature.h"
 
 namespace escrow::remoting {
 namespace {
@@ -96,8 +96,8 @@ Status check_rights(const Request& request) {
 Status check_access(Request& request) {
   const wire::Frame& frame = request.frame;
   auto caller = request.broker.context.access.sign_in(
-      request.session.id(), request.session.link().remote(), frame.fields.text(kAccessKeyField),
-      [&frame](std::string_view secret_key) { return is_signed_with(frame, secret_key); });
+      request.session.id(), request.session.link().remote(), frame.fields.text(wire::kAccessKeyField),
+      [&frame](std::string_view secret_key) { return wire::is_signed_with(frame, secret_key); });
   ESCROW_TRY(caller);
   request.caller = std::move(*caller);
   return check_rights(request);

@@ -1,3 +1,4 @@
+find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson REQUIRED)
 
-escrow_module(USES base PRIVATE simdjson::simdjson)
+escrow_module(USES base PRIVATE OpenSSL::Crypto simdjson::simdjson)

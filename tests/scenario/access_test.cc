@@ -2,9 +2,9 @@
 
 #include "app/accounts_file.h"
 #include "remoting/service.h"
-#include "remoting/signature.h"
 #include "support/results.h"
 #include "support/sim_clients.h"
+#include "wire/signature.h"
 
 namespace escrow::testing {
 namespace {
@@ -44,7 +44,7 @@ class AccessControl : public ::testing::Test {
       fields["AccessKey"] = key;
       std::vector<wire::Field> views;
       for (const auto& [name, value] : fields) views.push_back({name, value});
-      fields["Signature"] = remoting::sign(wire::Fields(views), body, key + "-secret");
+      fields["Signature"] = wire::sign(wire::Fields(views), body, key + "-secret");
     };
     return link;
   }

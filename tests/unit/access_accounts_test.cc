@@ -4,9 +4,9 @@
 #include "app/live_accounts.h"
 #include "base/logging.h"
 #include "broker/access.h"
-#include "remoting/signature.h"
 #include "support/results.h"
 #include "support/temp_folder.h"
+#include "wire/signature.h"
 
 namespace escrow::testing {
 namespace {
@@ -247,7 +247,7 @@ TEST(AccessSignature, CoversEveryValueAndTheBody) {
     fields.push_back({"Signature", "zGlJo67zJmQ9T6cuddnthoIB+DA="});
     fields.push_back({"queueId", "0"});
     fields.push_back({"AccessKey", "ak1"});
-    return remoting::is_signed_with({.fields = wire::Fields(fields), .body = body}, secret);
+    return wire::is_signed_with({.fields = wire::Fields(fields), .body = body}, secret);
   };
   EXPECT_TRUE(accepted({{"topic", "T1"}}, "hi", "secret12"));
   EXPECT_FALSE(accepted({{"topic", "T2"}}, "hi", "secret12"));
@@ -256,7 +256,7 @@ TEST(AccessSignature, CoversEveryValueAndTheBody) {
   EXPECT_FALSE(accepted({{"topic", "T1"}, {"unknown", "x"}}, "hi", "secret12"));
   EXPECT_TRUE(accepted({{"topic", "T1"}, {"SecurityToken", "x"}}, "hi", "secret12"));
   EXPECT_TRUE(accepted({{"topic", "T1"}, {"_UNIQUE_KEY_QUERY", "true"}}, "hi", "secret12"));
-  EXPECT_FALSE(remoting::is_signed_with({}, "secret12"));
+  EXPECT_FALSE(wire::is_signed_with({}, "secret12"));
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
-#include "remoting/signature.h"
+#include "wire/signature.h"
 
-#include <absl/strings/escaping.h>
 #include <openssl/core_names.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
@@ -10,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-namespace escrow::remoting {
+namespace escrow::wire {
 namespace {
 
 // Go does not sign the first, and Java before 4.9.4 not the second.
@@ -40,7 +39,8 @@ class HmacSha1 {
     std::array<unsigned char, 20> digest{};
     std::size_t size = 0;
     ESCROW_CHECK(EVP_MAC_final(context_.get(), digest.data(), &size, digest.size()) == 1);
-    return absl::Base64Escape({reinterpret_cast<const char*>(digest.data()), size});
+    std::array<unsigned char, 29> text{};  // With the zero that ends it.
+    return {text.begin(), text.begin() + EVP_EncodeBlock(text.data(), digest.data(), static_cast<int>(size))};
   }
 
  private:
@@ -50,11 +50,10 @@ class HmacSha1 {
 
 }  // namespace
 
-std::string sign(const wire::Fields& fields, std::string_view body, std::string_view secret_key,
-                 std::string_view except) {
+std::string sign(const Fields& fields, std::string_view body, std::string_view secret_key, std::string_view except) {
   thread_local HmacSha1 hmac;
-  std::vector<wire::Field> sorted(fields.begin(), fields.end());
-  std::ranges::sort(sorted, {}, &wire::Field::name);
+  std::vector<Field> sorted(fields.begin(), fields.end());
+  std::ranges::sort(sorted, {}, &Field::name);
   hmac.begin(secret_key);
   for (const auto& [name, value] : sorted) {
     if (name != kSignatureField && name != except) hmac.add(value);
@@ -63,7 +62,7 @@ std::string sign(const wire::Fields& fields, std::string_view body, std::string_
   return hmac.finish_in_base64();
 }
 
-bool is_signed_with(const wire::Frame& frame, std::string_view secret_key) {
+bool is_signed_with(const Frame& frame, std::string_view secret_key) {
   const std::string_view given = frame.fields.text(kSignatureField);
   const auto matches = [&](std::string_view except) {
     if (!frame.fields.find(except)) return false;
@@ -73,4 +72,4 @@ bool is_signed_with(const wire::Frame& frame, std::string_view secret_key) {
   return matches(kSignatureField) || std::ranges::any_of(kSometimesUnsigned, matches);
 }
 
-}  // namespace escrow::remoting
+}  // namespace escrow::wire

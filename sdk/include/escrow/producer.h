@@ -49,7 +49,7 @@ class Producer {
   Receipt send(Message message);
   void send_async(Message message, Done done);
 
-  // Messages of one topic and one order key, without delay, stored side by side in one queue.
+  // Messages of one topic, without order key or delay, stored side by side in one queue.
   Receipt send_batch(std::vector<Message> messages);
   void send_batch_async(std::vector<Message> messages, Done done);
 

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <escrow/producer.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+
+#include "client/cluster.h"
+
+namespace escrow::client {
+
+// What a verdict names its half by.
+struct Ticket {
+  std::int64_t log_offset = 0;
+  std::int64_t table_offset = 0;
+  std::string transaction_id;  // The broker's own.
+};
+
+// Messages that go to a broker in one request.
+struct Parcel {
+  enum class Kind : std::uint8_t { kPlain, kBatch, kHalves };
+
+  Parcel(Kind what, const std::vector<Message>& content) : kind(what), messages(content) {}
+  virtual ~Parcel() = default;
+  // Called once, on the loop's thread, when `receipt` is filled in.
+  virtual void on_sent() = 0;
+
+  Kind kind;
+  const std::vector<Message>& messages;
+  Receipt receipt;
+  Ticket ticket;
+
+  // The sender's own.
+  std::vector<std::string> properties;
+  std::string order;  // Topic and key of the first message that has a key.
+  std::size_t bytes = 0;
+  std::size_t turn = 0;
+  Timestamp sent_at;
+  Instant deadline;
+  Backoff backoff;
+};
+
+// Bounds what is in flight, gets parcels to a broker, and repeats them while a failure may pass.
+class Sender {
+ public:
+  // Throws Exception for a bad option.
+  Sender(Cluster& cluster, std::string group, std::size_t max_parcels, std::size_t max_bytes);
+
+  // Any thread may call these. `admit` checks the messages and waits for room, which is the parcel's until `release`.
+  std::optional<Error> admit(Parcel& parcel, bool caller_waits);
+  void send(std::shared_ptr<Parcel> parcel);
+  void release(const Parcel& parcel);
+  // Admits no more, and waits until all is released.
+  void drain();
+
+ private:
+  using ParcelPtr = std::shared_ptr<Parcel>;
+
+  void begin(const ParcelPtr& parcel);
+  void attempt(const ParcelPtr& parcel);
+  std::optional<Error> place(Parcel& parcel);
+  void write(const ParcelPtr& parcel);
+  void take_reply(const ParcelPtr& parcel, const Reply& reply);
+  void retry_or_fail(const ParcelPtr& parcel, Error error);
+  void finish(const ParcelPtr& parcel);
+
+  Cluster& cluster_;
+  const std::string group_;
+  const std::size_t max_parcels_;
+  const std::size_t max_bytes_;
+
+  std::mutex mutex_;
+  std::condition_variable room_;
+  std::size_t parcels_ = 0;  // Guarded by `mutex_`, as are the next two.
+  std::size_t bytes_ = 0;
+  bool closed_ = false;
+
+  // The loop's. One parcel of an order key is on its way at a time, or a retry could be overtaken.
+  std::map<std::string, std::deque<ParcelPtr>> behind_;
+  std::size_t turns_;
+  std::vector<int> queues_;  // Of each message of the parcel that was placed last.
+  Buffer entries_;
+};
+
+// Gives each message that has no id a new one.
+void name_messages(std::vector<Message>& messages);
+
+inline std::vector<Message> only(Message message) {
+  std::vector<Message> messages;
+  messages.push_back(std::move(message));
+  return messages;
+}
+
+}  // namespace escrow::client

@@ -1,0 +1,234 @@
+#include <escrow/transaction.h>
+
+#include "client/checks.h"
+#include "client/envelope.h"
+#include "client/verdict.h"
+
+namespace escrow::client {
+namespace {
+
+State state_after(Verdict verdict) {
+  if (verdict == Verdict::kUnknown) return State::kUnknown;
+  return verdict == Verdict::kCommit ? State::kCommitted : State::kRolledBack;
+}
+
+std::string_view in_words(const Outcome& outcome) {
+  if (outcome.state == State::kUnknown)
+    return "; the outcome of the transaction is not yet known, and a check will settle it";
+  if (outcome.state == State::kCommitted) return "; the transaction committed";
+  return outcome.executed ? "; the transaction rolled back" : "; nothing was executed, so the transaction rolled back";
+}
+
+TransactionOptions checked(TransactionOptions options, const Check& check) {
+  if (!check) throw Exception({Cause::kInvalid, "a transaction producer needs a check callback"});
+  if (options.check_threads == 0) throw Exception({Cause::kInvalid, "check_threads must be at least 1"});
+  for (const std::string& topic : options.topics) {
+    if (const auto error = check_name("topic", topic)) throw Exception(*error);
+  }
+  return options;
+}
+
+}  // namespace
+
+class TransactionProducer::Impl {
+ public:
+  Impl(Options options, TransactionOptions transactions, Check check)
+      : options_(checked(std::move(transactions), check)),
+        cluster_(std::move(options), Cluster::Role::kProducer),
+        sender_(cluster_, options_.group, options_.max_in_flight, options_.max_bytes_in_flight),
+        checks_(cluster_, options_.group, std::move(check), options_.check_threads) {
+    cluster_.loop().post([this] {
+      cluster_.join(
+          {.heartbeat = producer_heartbeat(cluster_.client_id(), options_.group),
+           .topics = options_.topics,
+           .every_broker = options_.topics.empty(),
+           .on_request = [this](Channel& channel, const wire::Frame& frame) { checks_.receive(channel, frame); }});
+    });
+  }
+
+  Outcome send(std::vector<Message> messages, const Execute& execute) {
+    const auto job = std::make_shared<Job>(*this, std::move(messages));
+    const bool is_stored = await<bool>([&](auto wake) {
+      job->wake_caller = wake;
+      if (!start(job)) wake(false);
+    });
+    if (!is_stored) return conclusion(*job);
+    run(*job, execute);
+    if (!options_.await_verdict) {
+      Outcome outcome = conclusion(*job);
+      cluster_.loop().post([this, job] { conclude(job); });
+      return outcome;
+    }
+    return await<Outcome>([&](Done done) {
+      job->done = std::move(done);
+      cluster_.loop().post([this, job] { conclude(job); });
+    });
+  }
+
+  void send_async(std::vector<Message> messages, Execute execute, Done done) {
+    const auto job = std::make_shared<Job>(*this, std::move(messages));
+    job->execute = std::move(execute);
+    job->done = std::move(done);
+    if (!start(job)) answer(*job);
+  }
+
+  void stop() {
+    std::call_once(stopped_, [this] {
+      stopping_ = true;
+      sender_.drain();
+      checks_.stop();
+      cluster_.leave("producerGroup", options_.group);
+    });
+  }
+
+ private:
+  // It passes from thread to thread, and belongs to one at a time.
+  struct Job final : Parcel, std::enable_shared_from_this<Job> {
+    Job(Impl& producer, std::vector<Message> content)
+        : Parcel(Kind::kHalves, transaction.messages), owner(producer), transaction{.messages = std::move(content)} {}
+
+    void on_sent() override { owner.on_stored(shared_from_this()); }
+
+    Impl& owner;
+    Transaction transaction;
+    std::function<void(bool)> wake_caller;  // Of a blocking send, who then executes.
+    Execute execute;
+    Done done;  // Until it has been called.
+    Verdict verdict = Verdict::kRollback;
+    Outcome outcome{.state = State::kRolledBack};
+  };
+  using JobPtr = std::shared_ptr<Job>;
+
+  bool start(const JobPtr& job) {
+    Transaction& transaction = job->transaction;
+    name_messages(transaction.messages);
+    if (!transaction.messages.empty()) transaction.id = transaction.messages.front().id;
+    if (auto error = sender_.admit(*job, static_cast<bool>(job->wake_caller))) {
+      job->outcome.error = std::move(error);
+      return false;
+    }
+    transaction.sent_at = job->sent_at;
+    sender_.send(job);
+    return true;
+  }
+
+  // A half that was stored without our hearing of it is rolled back by a check, which finds no local transaction.
+  void on_stored(const JobPtr& job) {
+    const bool is_stored = !job->receipt.error;
+    if (!is_stored) {
+      job->outcome.error = job->receipt.error;
+      sender_.release(*job);
+    }
+    if (job->wake_caller) return job->wake_caller(is_stored);
+    if (!is_stored) return answer(*job);
+    if (options_.execute_threads == 0) {
+      run(*job, job->execute);
+      return conclude(job);
+    }
+    if (!pool_) pool_.emplace("escrow-execute", options_.execute_threads);
+    pool_->post([this, job] {
+      run(*job, job->execute);
+      cluster_.loop().post([this, job] { conclude(job); });
+    });
+  }
+
+  static void run(Job& job, const Execute& execute) {
+    Decision decision = decide("execute", execute, job.transaction);
+    if (decision.verdict == Verdict::kUnknown && decision.reason.empty()) decision.reason = "execute gave no verdict";
+    job.verdict = decision.verdict;
+    job.outcome.executed = true;
+    job.outcome.state = state_after(decision.verdict);
+    if (!decision.reason.empty()) job.outcome.error = {Cause::kApplication, std::move(decision.reason)};
+  }
+
+  void conclude(const JobPtr& job) {
+    job->deadline = now() + cluster_.options().timeout;
+    job->backoff = {};
+    send_verdict(job);
+    if (job->verdict == Verdict::kUnknown) sender_.release(*job);
+    if (job->verdict == Verdict::kUnknown || !options_.await_verdict) answer(*job);
+  }
+
+  void send_verdict(const JobPtr& job) {
+    const std::string& broker = job->receipt.broker;
+    send_ending(cluster_.broker(broker), {options_.group, broker, job->transaction, job->ticket, job->verdict},
+                [this, job](const Reply& reply) { take_confirmation(job, reply); });
+  }
+
+  void take_confirmation(const JobPtr& job, const Reply& reply) {
+    job->outcome.acknowledged = reply.ok();
+    if (reply.ok()) {
+      sender_.release(*job);
+      return answer(*job);
+    }
+    Error error = ending_error(reply);
+    const bool is_late = now() >= job->deadline;
+    const bool goes_on = is_passing(error.cause) && !(is_late && stopping_);
+    if (goes_on) {
+      cluster_.loop().after(job->backoff.next(), [this, job] { send_verdict(job); });
+      if (!is_late || !job->done) return;
+    } else {
+      sender_.release(*job);
+    }
+    error.text = fmt::format("the verdict on transaction {} is not confirmed: {}", job->transaction.id, error.text);
+    if (error.cause == Cause::kConflict) {
+      job->outcome.state = job->verdict == Verdict::kCommit ? State::kRolledBack : State::kCommitted;
+      error.text += ", contrary to the local transaction";
+    }
+    if (job->outcome.error) error.text = job->outcome.error->text + "; " + error.text;
+    job->outcome.error = std::move(error);
+    if (!job->done) cluster_.report(*conclusion(*job).error);
+    answer(*job);
+    job->outcome.error.reset();
+  }
+
+  static Outcome conclusion(const Job& job) {
+    Outcome outcome = job.outcome;
+    outcome.id = job.transaction.id;
+    if (outcome.error) outcome.error->text += in_words(outcome);
+    return outcome;
+  }
+
+  void answer(Job& job) {
+    const Done done = std::exchange(job.done, nullptr);
+    if (!done) return;
+    try {
+      done(conclusion(job));
+    } catch (...) {
+      cluster_.report_thrown("the callback of a transaction");
+    }
+  }
+
+  const TransactionOptions options_;
+  Cluster cluster_;
+  Sender sender_;
+  Checks checks_;
+  std::optional<ThreadPool> pool_;  // Started by the loop's thread for the first asynchronous send.
+  std::atomic<bool> stopping_ = false;
+  std::once_flag stopped_;
+};
+
+TransactionProducer::TransactionProducer(Options options, TransactionOptions transactions, Check check)
+    : impl_(std::make_unique<Impl>(std::move(options), std::move(transactions), std::move(check))) {}
+
+TransactionProducer::~TransactionProducer() { stop(); }
+
+Outcome TransactionProducer::send(Message message, const Execute& execute) {
+  return impl_->send(only(std::move(message)), execute);
+}
+
+void TransactionProducer::send_async(Message message, Execute execute, Done done) {
+  impl_->send_async(only(std::move(message)), std::move(execute), std::move(done));
+}
+
+Outcome TransactionProducer::send_all(std::vector<Message> messages, const Execute& execute) {
+  return impl_->send(std::move(messages), execute);
+}
+
+void TransactionProducer::send_all_async(std::vector<Message> messages, Execute execute, Done done) {
+  impl_->send_async(std::move(messages), std::move(execute), std::move(done));
+}
+
+void TransactionProducer::stop() { impl_->stop(); }
+
+}  // namespace escrow::client

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
-pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd)
+pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd libnghttp2)
 
 set(libraries)
 foreach(folder base wire log store broker net remoting grpc http bench app)

@@ -34,7 +34,7 @@ Node::Node(Settings settings, const Security& security, store::Folders folders)
       loop_(clock_, {.connections = max_connections(), .memory = settings_.connection_memory}) {}
 
 Node::~Node() {
-  if (remoting_) remoting_->detach();
+  if (protocols_) protocols_->detach();
   loop_.close_all();
   writer_.join();
   readers_.join();
@@ -44,7 +44,11 @@ Node::~Node() {
 Status Node::start(bool rebuild_indexes) {
   for (const std::uint16_t port : {settings_.namesrv_port, settings_.listen_port, settings_.vip_port()}) {
     ESCROW_TRY(loop_.listen(settings_.listener(port), security_.tls,
-                            [this](net::Link& link) { return remoting_->open(link); }));
+                            [this](net::Link& link) { return protocols_->remoting.open(link); }));
+  }
+  if (settings_.grpc_port != 0) {
+    ESCROW_TRY(loop_.listen(settings_.listener(settings_.grpc_port), security_.tls.for_http2(),
+                            [this](net::Link& link) { return protocols_->grpc.open(link); }));
   }
   if (settings_.http_port != 0) {
     http_ = std::make_unique<http::Server>(http_options(settings_, security_), loop_);
@@ -60,8 +64,7 @@ Status Node::start(bool rebuild_indexes) {
   ESCROW_TRY(store);
   store_ = std::move(*store);
   broker_ = std::make_unique<broker::Broker>(*store_, broker_config(settings_), clock_.now());
-  remoting_ = std::make_unique<remoting::Service>(*broker_,
-                                                  remoting::Address{settings_.advertised_host, settings_.listen_port});
+  protocols_ = std::make_unique<Protocols>(*broker_, settings_);
   take_up_accounts();
   if (http_) http_->attach(*broker_);
   return {};
@@ -83,7 +86,7 @@ Status Node::run() {
 Timestamp Node::turn() {
   const Timestamp wake = signalled_at_ ? wind_down(broker_->context.now) : kNever;
   broker_->turn();
-  remoting_->turn();
+  protocols_->turn();
   if (http_) http_->turn();
   take_up_accounts();
   if (const auto& failure = store_->log().failure()) {
@@ -97,7 +100,7 @@ Timestamp Node::turn() {
 void Node::take_up_accounts() {
   if (!security_.accounts) return;
   const std::uint64_t version = security_.accounts->version();
-  if (std::exchange(accounts_version_, version) != version) remoting_->set_accounts(security_.accounts->current());
+  if (std::exchange(accounts_version_, version) != version) protocols_->set_accounts(security_.accounts->current());
 }
 
 Timestamp Node::wind_down(Timestamp now) {
@@ -105,6 +108,7 @@ Timestamp Node::wind_down(Timestamp now) {
   if (!broker_->stopping) {
     if (elapsed < kFarewell && loop_.connections() > 0) return *signalled_at_ + kFarewell;
     loop_.stop_reading();
+    protocols_->grpc.stop();
     broker_->stop();
   } else if (store_->closed() && (loop_.all_sent() || elapsed > kSendingPatience)) {
     loop_.stop();

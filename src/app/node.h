@@ -3,12 +3,12 @@
 #include <memory>
 #include <optional>
 
+#include "app/protocols.h"
 #include "app/security.h"
 #include "app/settings.h"
 #include "base/thread_pool.h"
 #include "http/server.h"
 #include "net/event_loop.h"
-#include "remoting/service.h"
 
 namespace escrow::app {
 
@@ -41,7 +41,7 @@ class Node {
   ThreadPool background_{"escrow-index", 1};
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<broker::Broker> broker_;
-  std::unique_ptr<remoting::Service> remoting_;
+  std::unique_ptr<Protocols> protocols_;
   std::optional<Timestamp> signalled_at_;
   std::uint64_t accounts_version_ = 0;
   Status outcome_;

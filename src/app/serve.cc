@@ -22,6 +22,7 @@ void announce(const Settings& settings, const Security& security, store::Store& 
   const auto at = [&](std::uint16_t port) { return settings.listener(port).text(); };
   fmt::print("Escrow " ESCROW_VERSION "\n  Name server  {}\n  Broker       {} (VIP port {})\n",
              at(settings.namesrv_port), at(settings.listen_port), settings.vip_port());
+  if (settings.grpc_port != 0) fmt::print("  gRPC         {}\n", at(settings.grpc_port));
   if (settings.http_port != 0) {
     fmt::print("  Dashboard    {}://{}/\n", settings.https() ? "https" : "http", at(settings.http_port));
   }

@@ -12,7 +12,6 @@ namespace {
 constexpr std::string_view kDelayLevel = "DELAY";
 constexpr std::string_view kTimerSeconds = "TIMER_DELAY_SEC";
 constexpr std::string_view kTimerMillis = "TIMER_DELAY_MS";
-constexpr std::string_view kDeliverAt = "TIMER_DELIVER_MS";
 constexpr std::string_view kDelayMillis = "ESCROW_DELAY_MS";
 
 Result<std::int64_t> number(std::string_view name, std::string_view text) {
@@ -48,8 +47,9 @@ Directives Directives::read(std::string_view packed) {
     if (name == properties::kTag) found.tag = value;
     if (name == properties::kTransactional) found.transactional = value == "true" || value == "TRUE" || value == "True";
     if (name == properties::kProducerGroup) found.producer_group = value;
-    if (name == std::string_view("CHECK_IMMUNITY_TIME_IN_SECONDS")) found.immunity_seconds = value;
+    if (name == kCheckImmunity) found.immunity_seconds = value;
     if (name == properties::kOrderKey) found.order_key = value;
+    if (name == properties::kMessageGroup) found.message_group = value;
     if (name == kDelayLevel) found.delay_level = value;
     if (name == kTimerSeconds) found.timer_seconds = value;
     if (name == kTimerMillis) found.timer_millis = value;

@@ -20,6 +20,9 @@ Millis delay_of_level(const Config& config, std::int64_t level);
 
 // What a message's properties ask of the broker.
 struct Directives {
+  static constexpr std::string_view kDeliverAt = "TIMER_DELIVER_MS";
+  static constexpr std::string_view kCheckImmunity = "CHECK_IMMUNITY_TIME_IN_SECONDS";
+
   static Directives read(std::string_view properties);
 
   [[nodiscard]] bool has_timer() const {
@@ -34,6 +37,7 @@ struct Directives {
   std::string_view producer_group;
   std::string_view immunity_seconds;
   std::string_view order_key;
+  std::string_view message_group;
   std::string_view delay_level;
   std::string_view timer_seconds;
   std::string_view timer_millis;

@@ -54,7 +54,7 @@ std::string describe_disagreement(const Members::Roster& roster, const Clients& 
       }
       differs = true;
       const auto share = allocate_queues(Allocation::kBlocks, queues, by_id.size(), stands.size());
-      unread.insert(unread.end(), share.begin(), share.end());
+      if (member->has_share) unread.insert(unread.end(), share.begin(), share.end());
       stands.push_back(fmt::format("{} does not subscribe", id));
     }
     if (!differs) continue;

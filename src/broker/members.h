@@ -22,6 +22,7 @@ struct Interest {
 struct Member {
   bool push = false;
   bool broadcast = false;
+  bool has_share = true;  // Of the queues. Otherwise it receives from them all.
   store::StartPolicy start = store::StartPolicy::kUnknown;
   store::ByName<Interest> topics;
 };

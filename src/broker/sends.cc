@@ -137,6 +137,9 @@ Result<store::Txn> Sends::draft(const Send& request, Delivery delivery, const Di
   if (!directives.order_key.empty()) {
     order_key = Sequencer::key_of(delivery.topic, directives.order_key);
     delivery.queue = rules_.sequencer.queue_for(order_key, context_.catalog().topic(delivery.topic));
+  } else if (!directives.message_group.empty() && request.queue < 0 && !request.is_bundle) {
+    const std::uint16_t queues = context_.catalog().topic(delivery.topic).config.write_queues;
+    delivery.queue = static_cast<std::uint16_t>(hash64(directives.message_group) % queues);
   }
   return store::Txn{.delivery = delivery,
                     .order_key = order_key,

@@ -140,9 +140,10 @@ Status Transactions::decide(const Verdict& verdict) {
   const TxnId id = verdict.txn;
   const Txn txn = context_.store.txns().get(id);
   if (verdict.source == Source::kCheck) producers_.free_slot(verdict.connection, verdict.credentials.group, id);
-  if (!txn.half() || txn.half() != verdict.half) {
-    return fail(Fault::kNotFound, "no transaction {} has its half at offset {}", id.value, verdict.half.value);
+  if (verdict.half && (!txn.half() || txn.half() != verdict.half)) {
+    return fail(Fault::kNotFound, "no transaction {} has its half at offset {}", id.value, verdict.half->value);
   }
+  if (!txn.half()) return fail(Fault::kNotFound, "there is no transaction {}", id.value);
   if (txn.follows) return fail(Fault::kForbidden, "message {} is decided with the first of its transaction", id.value);
   if (verdict.caller.restricted()) {
     ESCROW_TRY(verdict.caller.may_publish(context_.catalog().topic(txn.delivery.topic).config.name));

@@ -24,7 +24,7 @@ struct Credentials {
 struct Verdict {
   ConnectionId connection;
   TxnId txn;
-  MessageId half;
+  std::optional<MessageId> half;  // Where the protocol carries it.
   Credentials credentials;
   Answer answer = Answer::kUnknown;
   Source source = Source::kSender;

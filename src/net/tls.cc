@@ -3,9 +3,24 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
+#include <array>
 #include <system_error>
 
 namespace escrow::net {
+namespace {
+
+constexpr std::array<unsigned char, 3> kHttp2{2, 'h', '2'};
+
+// A connection's application data is set if its port speaks HTTP/2.
+int choose_protocol(SSL* ssl, const unsigned char** chosen, unsigned char* size, const unsigned char* offered,
+                    unsigned offered_size, void* /*unused*/) {
+  if (SSL_get_app_data(ssl) == nullptr) return SSL_TLSEXT_ERR_NOACK;
+  const int found = SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, kHttp2.data(), kHttp2.size(),
+                                          offered, offered_size);
+  return found == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
+}  // namespace
 
 std::string openssl_failure() {
   const auto first = ERR_get_error();
@@ -27,6 +42,7 @@ Result<Tls> Tls::load(TlsMode mode, const Certificate& certificate) {
   SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_num_tickets(context, 0);
+  SSL_CTX_set_alpn_select_cb(context, choose_protocol, nullptr);
   // Without this, an encrypted key would wait for a password from the terminal.
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return -1; });
 
@@ -40,6 +56,12 @@ Result<Tls> Tls::load(TlsMode mode, const Certificate& certificate) {
                 certificate.certificate_file, openssl_failure());
   }
   return tls;
+}
+
+Tls Tls::for_http2() const {
+  Tls copy = *this;
+  copy.http2_ = true;
+  return copy;
 }
 
 // Lets OpenSSL read and write the stream's own buffers. Its memory BIOs would copy, and never shrink.
@@ -81,6 +103,7 @@ TlsStream::TlsStream(const Tls& tls, Buffer& outgoing) : outgoing_(outgoing), ss
   ESCROW_CHECK(ssl_ != nullptr);
   BIO* pipe = Pipe::open(*this);
   SSL_set_bio(ssl_, pipe, pipe);
+  if (tls.http2_) SSL_set_app_data(ssl_, this);
   SSL_set_accept_state(ssl_);
 }
 

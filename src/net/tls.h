@@ -27,12 +27,16 @@ class Tls {
   // Fails if the files cannot be read, or do not belong together.
   static Result<Tls> load(TlsMode mode, const Certificate& certificate);
 
+  // The same for a port that speaks HTTP/2, whose clients insist on hearing so in the handshake.
+  [[nodiscard]] Tls for_http2() const;
+
   [[nodiscard]] TlsMode mode() const { return mode_; }
 
  private:
   friend class TlsStream;
 
   TlsMode mode_ = TlsMode::kDisabled;
+  bool http2_ = false;
   std::shared_ptr<ssl_ctx_st> context_;
 };
 

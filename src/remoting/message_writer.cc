@@ -3,26 +3,11 @@
 #include <charconv>
 
 #include "broker/names.h"
+#include "protocol/added_properties.h"
 
 namespace escrow::remoting {
-namespace {
 
 using broker::Cause;
-
-std::string_view dead_reason(Cause cause) {
-  switch (cause) {
-    case Cause::kRetriesExhausted:
-      return "retries exhausted";
-    case Cause::kRejected:
-      return "rejected by the consumer";
-    case Cause::kPassedOver:
-      return "members of the group disagree about their subscription";
-    default:
-      return {};
-  }
-}
-
-}  // namespace
 
 MessageWriter::MessageWriter(Service& service, const Endpoint& store_host)
     : store_host_(store_host), added_(service.scratch.text) {
@@ -76,7 +61,7 @@ void MessageWriter::append(Buffer& out, const broker::Message& message) {
       add("ORIGIN_MESSAGE_ID",
           wire::OffsetIdText(store_host_, static_cast<std::int64_t>(delivery.origin.value)).view());
     }
-    if (const std::string_view reason = dead_reason(delivery.cause); !reason.empty()) add("ESCROW_DEAD_REASON", reason);
+    protocol::add_own_properties(delivery, [this](std::string_view name, std::string_view value) { add(name, value); });
     // Java 4 would drop a record with a longer name. Clients put the first topic back anyway.
     if (record.topic.size() > broker::names::kMaxTopic && !first_topic.empty()) {
       record.topic = first_topic.substr(0, broker::names::kMaxTopic);

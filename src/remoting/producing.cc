@@ -1,6 +1,6 @@
 #include "base/logging.h"
+#include "protocol/recall_handle.h"
 #include "remoting/handlers.h"
-#include "remoting/recall_handle.h"
 #include "wire/batch.h"
 #include "wire/codec.h"
 #include "wire/message_record.h"
@@ -87,11 +87,7 @@ void write_receipt(wire::FrameWriter& frame, Service& service, const Session& se
       .field("MSG_REGION", "DefaultRegion")
       .field("TRACE_ON", true);
   if (receipt.txn) frame.field("transactionId", broker::TxnIdText(context.store, receipt.txn).view());
-  if (const auto& recall = receipt.recall) {
-    frame.field("recallHandle", RecallHandle{std::string(recall->topic), context.config.broker_name, recall->due,
-                                             std::string(recall->unique_key), receipt.ids.front()}
-                                    .encode());
-  }
+  if (receipt.recall) frame.field("recallHandle", protocol::RecallHandle::of(context.config, receipt).encode());
 }
 
 // No client learns of a refusal that it does not wait for, so the operator should.
@@ -196,7 +192,7 @@ Status resume_checks(Request& request) {
 
 Status recall(Request& request) {
   const std::string_view topic = request.text("topic");
-  const auto handle = RecallHandle::decode(request.text("recallHandle"));
+  const auto handle = protocol::RecallHandle::decode(request.text("recallHandle"));
   ESCROW_TRY(request.valid());
   ESCROW_TRY(handle);
   request.broker.timers.recall(std::string(topic), handle->unique_key, handle->id,

@@ -6,10 +6,7 @@
 
 namespace escrow::remoting {
 
-enum class When : std::uint8_t {
-  kNow,
-  kSettled,  // The reply reports a change, and waits for the log.
-};
+using protocol::When;
 
 // The way back to whoever sent a request. It may outlive the connection, and then does nothing.
 class Responder {

@@ -1,6 +1,5 @@
 #include "remoting/service.h"
 
-#include "base/logging.h"
 #include "remoting/session.h"
 
 namespace escrow::remoting {
@@ -18,11 +17,8 @@ Session* Service::session(ConnectionId id) const {
   return found == sessions_.end() ? nullptr : found->second;
 }
 
-void Service::set_accounts(std::shared_ptr<const broker::Accounts> accounts) {
-  for (const ConnectionId id : broker_.context.access.replace(std::move(accounts))) {
-    say::info("closing the connection of {}, whose account has lost a right", broker_.clients.at(id).name());
-    session(id)->link().close();
-  }
+void Service::expel(ConnectionId id) const {
+  if (const Session* open = session(id)) open->link().close();
 }
 
 bool Service::first_mention(const std::string& subject) {

@@ -7,34 +7,29 @@
 
 #include "broker/broker.h"
 #include "net/link.h"
-#include "remoting/repeats.h"
+#include "protocol/address.h"
+#include "protocol/repeats.h"
 #include "wire/frame.h"
 
 namespace escrow::remoting {
 
 class Session;
 
-// How clients should reach the broker.
-struct Address {
-  std::string host;  // Empty for whichever address they connected to.
-  std::uint16_t port = 0;
-};
-
 // RocketMQ's Remoting protocol, as name server and broker at once: every port serves every request.
 class Service {
  public:
-  Service(broker::Broker& broker, Address address) : broker_(broker), address_(std::move(address)) {}
+  Service(broker::Broker& broker, protocol::Address address) : broker_(broker), address_(std::move(address)) {}
 
   std::unique_ptr<net::Session> open(net::Link& link);
   // Call after the broker's turn. Sends the replies whose records have settled.
   void turn();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
   void detach() { detached_ = true; }
-  // Puts these accounts in force, and closes the connections that lose a right by it.
-  void set_accounts(std::shared_ptr<const broker::Accounts> accounts);
+  // Closes the connection, if it is one of this service's.
+  void expel(ConnectionId id) const;
 
   [[nodiscard]] broker::Broker& broker() const { return broker_; }
-  [[nodiscard]] const Address& address() const { return address_; }
+  [[nodiscard]] const protocol::Address& address() const { return address_; }
   [[nodiscard]] Session* session(ConnectionId id) const;
   // Messages published and delivered per second, over the last few.
   [[nodiscard]] std::pair<double, double> rates() const { return rates_; }
@@ -47,13 +42,13 @@ class Service {
     Buffer text;
     std::vector<broker::Send::Part> parts;
   } scratch;
-  Repeats refusals;
+  protocol::Repeats refusals;
 
  private:
   friend class Session;
 
   broker::Broker& broker_;
-  const Address address_;
+  const protocol::Address address_;
   absl::flat_hash_map<ConnectionId, Session*> sessions_;
   std::vector<ConnectionId> waiting_;  // Sessions with held replies or open calls.
   std::set<std::string> mentioned_;

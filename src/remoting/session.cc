@@ -1,6 +1,7 @@
 #include "remoting/session.h"
 
 #include "base/logging.h"
+#include "protocol/slowing.h"
 #include "remoting/handlers.h"
 #include "remoting/message_writer.h"
 
@@ -29,7 +30,7 @@ Session::~Session() {
 }
 
 std::string Session::route_address() const {
-  const Address& address = service_.address();
+  const protocol::Address& address = service_.address();
   if (address.host.empty() || Endpoint::parse(address.host, 0)) return store_host_.text();
   return fmt::format("{}:{}", address.host, address.port);
 }
@@ -118,21 +119,13 @@ bool Session::turn() {
     calls_.extract(calls_.begin()).mapped().on_answer(nullptr);
   }
 
-  const log::Log& log = broker.context.store.log();
-  if (held_.size() > stamped_) holds_.push_back({log.appended(), held_.size() - std::exchange(stamped_, held_.size())});
-  std::size_t ready = 0;
-  auto hold = holds_.begin();
-  for (; hold != holds_.end() && hold->until <= log.settled(); ++hold) ready += hold->size;
-  if (ready != 0) {
-    holds_.erase(holds_.begin(), hold);
+  if (const std::size_t ready = holdback_.release(held_.size(), broker.context.store.log()); ready != 0) {
     link_.output().append(held_.view().substr(0, ready));
     held_.consume(ready);
-    stamped_ -= ready;
     if (held_.empty() && held_.capacity() > kKeptHeldCapacity) held_ = {};
   }
 
-  // A log without space will not catch up, and the client must hear that its sends are refused.
-  if (slowed_ && !holds_too_much() && (!broker.sends.under_pressure() || log.out_of_space())) {
+  if (slowed_ && !holds_too_much() && !protocol::should_stay_slowed(broker)) {
     slowed_ = false;
     link_.set_paused(false);
   }

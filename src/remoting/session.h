@@ -2,8 +2,8 @@
 
 #include <functional>
 #include <map>
-#include <vector>
 
+#include "protocol/holdback.h"
 #include "remoting/service.h"
 
 namespace escrow::remoting {
@@ -42,10 +42,6 @@ class Session final : public net::Session, public broker::Peer {
   bool turn();
 
  private:
-  struct Hold {
-    LogPosition until;
-    std::size_t size = 0;
-  };
   struct Call {
     Timestamp deadline;
     OnAnswer on_answer;
@@ -62,8 +58,7 @@ class Session final : public net::Session, public broker::Peer {
   wire::Encoding encoding_ = wire::Encoding::kJson;
 
   Buffer held_;
-  std::vector<Hold> holds_;
-  std::size_t stamped_ = 0;  // The bytes of `held_` that `holds_` cover.
+  protocol::Holdback holdback_;
   const std::shared_ptr<const void> reads_ = std::make_shared<char>();
   std::map<std::int32_t, Call> calls_;
   std::uint32_t calls_made_ = 0;

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "app/accounts_file.h"
-#include "remoting/service.h"
+#include "app/protocols.h"
 #include "support/results.h"
 #include "support/sim_clients.h"
 #include "wire/signature.h"
@@ -32,7 +32,7 @@ class AccessControl : public ::testing::Test {
   }
 
   void set_accounts(const std::string& text) {
-    node_.remoting().set_accounts(std::make_shared<const broker::Accounts>(must(app::parse_accounts(text, "acl"))));
+    node_.protocols().set_accounts(std::make_shared<const broker::Accounts>(must(app::parse_accounts(text, "acl"))));
     node_.run();
   }
   void change_accounts(std::string_view from, std::string_view to) {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "app/protocols.h"
 #include "app/wiring.h"
 #include "base/logging.h"
-#include "remoting/service.h"
 #include "support/sim_executor.h"
 
 namespace escrow::testing {
@@ -25,7 +25,7 @@ struct SimNode::Process {
   SimExecutor background;
   std::unique_ptr<store::Store> store;
   std::unique_ptr<broker::Broker> broker;
-  std::unique_ptr<remoting::Service> remoting;
+  std::unique_ptr<app::Protocols> protocols;
 };
 
 struct SimConnection::Link final : net::Link {
@@ -47,8 +47,9 @@ struct SimConnection::Link final : net::Link {
   std::unique_ptr<net::Session> session;
 };
 
-SimConnection::SimConnection(SimNode& node) : node_(node), link_(std::make_unique<Link>(reading)) {
-  link_->session = node.process_->remoting->open(*link_);
+SimConnection::SimConnection(SimNode& node, Port port)
+    : node_(node), port_(port), link_(std::make_unique<Link>(reading)) {
+  link_->session = port == Port::kGrpc ? node.protocols().grpc.open(*link_) : node.protocols().remoting.open(*link_);
 }
 
 SimConnection::~SimConnection() = default;
@@ -67,8 +68,8 @@ std::int32_t SimConnection::post(wire::RequestCode code, const Fields& fields, s
   return style.opaque;
 }
 
-void SimConnection::post_bytes(std::string_view bytes) {
-  link_->unread.append(bytes);
+void SimConnection::post_bytes(std::string_view posted) {
+  link_->unread.append(posted);
   exchange();
 }
 
@@ -76,6 +77,10 @@ void SimConnection::exchange() {
   if (!is_open()) return;
   if (!link_->paused && !link_->closing && !link_->unread.empty()) {
     link_->unread.consume(link_->session->receive(link_->unread.view()));
+  }
+  if (port_ == Port::kGrpc) {
+    unparsed += link_->sent.view();
+    link_->sent.clear();
   }
   static wire::FrameParser parser;
   while (!link_->sent.empty()) {
@@ -104,6 +109,7 @@ std::optional<Received> SimConnection::take_response(std::int32_t opaque) {
 
 void SimConnection::close() { link_->session.reset(); }
 bool SimConnection::is_open() const { return link_->session != nullptr; }
+std::size_t SimConnection::buffered() const { return link_->session->buffered(); }
 
 app::Settings SimNode::settings() { return {.segment_size = kMiB}; }
 
@@ -130,13 +136,13 @@ Status SimNode::start() {
   ESCROW_TRY(store);
   process->store = std::move(*store);
   process->broker = std::make_unique<broker::Broker>(*process->store, app::broker_config(config), now);
-  process->remoting = std::make_unique<remoting::Service>(*process->broker, remoting::Address{"", config.listen_port});
+  process->protocols = std::make_unique<app::Protocols>(*process->broker, config);
   process_ = std::move(process);
   run();
   return {};
 }
 
-SimConnection& SimNode::connect() { return connections_.emplace_back(*this); }
+SimConnection& SimNode::connect(Port port) { return connections_.emplace_back(*this, port); }
 
 bool SimNode::step() {
   Process& process = *process_;
@@ -144,7 +150,7 @@ bool SimNode::step() {
   std::size_t ran = process.core.run_all();
   for (SimConnection& connection : connections_) connection.exchange();
   process.broker->turn();
-  process.remoting->turn();
+  process.protocols->turn();
   if (!writer_stalled) ran += process.writer.run_all();
   if (!readers_stalled) ran += process.readers.run_all();
   if (!background_stalled) ran += process.background.run_all();
@@ -172,6 +178,7 @@ void SimNode::jump(Millis span) {
 void SimNode::stop() {
   broker().stop_consumers();
   run();
+  protocols().grpc.stop();
   broker().stop();
   run();
   if (!process_->store->closed()) throw std::runtime_error("the store did not close");
@@ -180,7 +187,7 @@ void SimNode::stop() {
 
 void SimNode::kill() {
   if (!process_) return;
-  process_->remoting->detach();
+  process_->protocols->detach();
   for (SimConnection& connection : connections_) connection.close();
   process_.reset();
 }
@@ -197,7 +204,7 @@ void SimNode::lose_power_and_restart() {
 }
 
 broker::Broker& SimNode::broker() const { return *process_->broker; }
-remoting::Service& SimNode::remoting() const { return *process_->remoting; }
+app::Protocols& SimNode::protocols() const { return *process_->protocols; }
 
 std::size_t SimNode::log_lines_with(std::string_view text) const {
   const auto has_text = [&](const std::string& line) { return line.find(text) != std::string::npos; };

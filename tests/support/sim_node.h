@@ -16,8 +16,8 @@
 namespace escrow::broker {
 struct Broker;
 }
-namespace escrow::remoting {
-class Service;
+namespace escrow::app {
+struct Protocols;
 }
 
 namespace escrow::testing {
@@ -36,22 +36,27 @@ struct Received : wire::Header {
 
 class SimNode;
 
+enum class Port : std::uint8_t { kRemoting, kGrpc };
+
 // A client's connection. It dies with the node's process.
 class SimConnection {
  public:
-  explicit SimConnection(SimNode& node);
+  SimConnection(SimNode& node, Port port);
   ~SimConnection();
 
   // Hands the broker one request, without running anything else. Returns its opaque.
   std::int32_t post(wire::RequestCode code, const Fields& fields, std::string_view body = {}, bool one_way = false);
-  void post_bytes(std::string_view bytes);
+  void post_bytes(std::string_view posted);
   // Posts, and runs the node until it is idle. Throws if that brings no response.
   Received call(wire::RequestCode code, const Fields& fields, std::string_view body = {});
   std::optional<Received> take_response(std::int32_t opaque);
 
   void close();
   [[nodiscard]] bool is_open() const;
+  // The memory that the broker holds for it.
+  [[nodiscard]] std::size_t buffered() const;
 
+  std::string unparsed;           // From the gRPC port, where nothing but `post_bytes` makes sense.
   std::deque<Received> requests;  // From the broker, oldest first.
   wire::Header style;             // The language, version and encoding of what is posted.
   bool reading = true;            // A client that stops reading makes its link congested.
@@ -64,11 +69,12 @@ class SimConnection {
   void exchange();
 
   SimNode& node_;
+  const Port port_;
   std::unique_ptr<Link> link_;
   std::map<std::int32_t, Received> responses_;
 };
 
-// The real broker, store, log and Remoting service on a simulated disk, clock, network and threads.
+// The real broker, store, log and protocols on a simulated disk, clock, network and threads.
 class SimNode {
  public:
   // The defaults, but with small segments.
@@ -77,7 +83,7 @@ class SimNode {
   ~SimNode();
 
   // Valid for as long as the node.
-  SimConnection& connect();
+  SimConnection& connect(Port port = Port::kRemoting);
 
   // Runs until nothing more can happen without time passing.
   void run();
@@ -93,7 +99,7 @@ class SimNode {
   void lose_power_and_restart();
 
   [[nodiscard]] broker::Broker& broker() const;
-  [[nodiscard]] remoting::Service& remoting() const;
+  [[nodiscard]] app::Protocols& protocols() const;
   // How many lines that were logged contain `text`.
   [[nodiscard]] std::size_t log_lines_with(std::string_view text) const;
 

@@ -3,11 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/clock.h"
-#include "base/ids.h"
-#include "base/result.h"
+#include "broker/sends.h"
 
-namespace escrow::remoting {
+namespace escrow::protocol {
 
 // What a producer gets for a timed message, to take it back with. Java reads the broker's name from it, so it has
 // upstream's form, with the message's id added.
@@ -18,8 +16,10 @@ struct RecallHandle {
   std::string unique_key;
   MessageId id;
 
+  // `receipt.recall` is set.
+  static RecallHandle of(const broker::Config& config, const broker::Receipt& receipt);
   [[nodiscard]] std::string encode() const;
   static Result<RecallHandle> decode(std::string_view text);
 };
 
-}  // namespace escrow::remoting
+}  // namespace escrow::protocol

@@ -1,4 +1,4 @@
-#include "remoting/recall_handle.h"
+#include "protocol/recall_handle.h"
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
@@ -7,7 +7,13 @@
 
 #include "base/text.h"
 
-namespace escrow::remoting {
+namespace escrow::protocol {
+
+RecallHandle RecallHandle::of(const broker::Config& config, const broker::Receipt& receipt) {
+  const broker::Receipt::Recall& recall = *receipt.recall;
+  return {std::string(recall.topic), config.broker_name, recall.due, std::string(recall.unique_key),
+          receipt.ids.front()};
+}
 
 std::string RecallHandle::encode() const {
   return absl::WebSafeBase64Escape(
@@ -25,4 +31,4 @@ Result<RecallHandle> RecallHandle::decode(std::string_view text) {
   return fail(Fault::kInvalid, "'{}' is not a recall handle of this broker", excerpt(text));
 }
 
-}  // namespace escrow::remoting
+}  // namespace escrow::protocol

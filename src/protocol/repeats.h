@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 
-namespace escrow::remoting {
+namespace escrow::protocol {
 
 // Keeps a complaint that strangers can cause from flooding the log, without silencing it for good.
 class Repeats {
@@ -27,4 +27,4 @@ class Repeats {
   std::set<std::string> seen_;
 };
 
-}  // namespace escrow::remoting
+}  // namespace escrow::protocol

@@ -1,0 +1,1 @@
+escrow_module(UNITY USES broker PRIVATE absl::strings)

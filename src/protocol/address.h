@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace escrow::protocol {
+
+// How clients should reach the broker.
+struct Address {
+  std::string host;  // Empty for whichever address they connected to.
+  std::uint16_t port = 0;
+};
+
+}  // namespace escrow::protocol

@@ -78,6 +78,16 @@ def java_client(session: Session) -> Samples:
         yield "java", rate
 
 
+def sdk_client(session: Session) -> Samples:
+    effort = session.effort
+    session.run({"topic": "sdk", "queues": 8, "count": 1})
+    outcome = session.run_sdk("sdk", [effort.warm_up, effort.seconds, effort.runs])
+    for rate in outcome.report["rates"]:
+        yield "sdk", rate
+    yield "sdk_cpu", outcome["cpu_micros"] / max(outcome["delivered"], 1)
+    yield "sdk_memory", outcome["peak_resident_kib"] / KIB
+
+
 def start(session: Session) -> Samples:
     for _ in range(session.effort.runs):
         session.broker.wipe()

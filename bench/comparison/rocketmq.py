@@ -51,6 +51,7 @@ class RocketMq(Broker):
         self._classpath = maven.classpath(version)
         super().__init__(settings, label_of(version, flush))
         self._flush = flush
+        self.further_settings: dict[str, object] = {}  # For the next launch.
         self._name_server: Server | None = None
 
     def prepare(self) -> None:
@@ -97,7 +98,7 @@ class RocketMq(Broker):
             "deleteWhen": ";".join(f"{hour:02}" for hour in range(24)),
             "cleanResourceInterval": 1000,
         }
-        return self._java("broker", _BROKER_JVM, configuration)
+        return self._java("broker", _BROKER_JVM, configuration | self.further_settings)
 
     def _java(self, role: str, options: list[str], configuration: dict[str, object]) -> Server:
         file = self.folder / f"{role}.conf"

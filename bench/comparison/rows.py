@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from .escrow import ESCROW
 from .results import Results
+from .settings import CLIENT_VERSION
 
 ASYNC_FLUSH = "ASYNC_FLUSH"
 SYNC_FLUSH = "SYNC_FLUSH"
 PER_SECOND = "/s"
+CLIENTS = "Clients of Escrow"
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Row:
     lead: float | None = None  # The target: this many times better than RocketMQ.
     limit: float | None = None  # The target: no more than this.
     flush: str = ASYNC_FLUSH
+    beside: str | None = None  # Compared with this other figure on Escrow, not with RocketMQ.
 
 
 HEADLINES = (
@@ -65,6 +68,11 @@ SECTIONS = {
         Row("10,000,000 timers over ten minutes: anonymous memory", "drill_memory", " MiB", limit=256),
         Row("10,000,000 timers over ten minutes: lateness, p99", "drill_lateness", " ms", limit=50),
     ),
+    CLIENTS: (
+        Row("Delivered through one process", "sdk", lead=3, beside="java"),
+        Row("Its CPU per transaction", "sdk_cpu", " µs"),
+        Row("Its peak resident memory", "sdk_memory", " MiB", limit=64),
+    ),
 }
 
 
@@ -99,6 +107,8 @@ class Standing:
 
 
 def standing(row: Row, results: Results) -> Standing:
+    if row.beside is not None:
+        return Standing(row, results.median(ESCROW, row.figure), results.median(ESCROW, row.beside), CLIENT_VERSION)
     rivals = []
     for label in results.samples:
         version, _, flush = label.partition(" ")

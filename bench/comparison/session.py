@@ -10,7 +10,7 @@ from typing import Any
 
 from . import maven
 from .broker import Broker
-from .settings import CLIENT_VERSION, JAVA_FOLDER, TrialError
+from .settings import CLIENT_VERSION, JAVA_FOLDER, ROOT, TrialError
 
 # The options of `escrow bench`, with underscores for hyphens. True stands for a flag.
 Options = dict[str, str | float]
@@ -26,6 +26,7 @@ _FAULTS = (
     "lookups_missed",
 )
 _LONGEST_RUN = 1800
+_SDK_LOAD = ROOT / "build/sdk/escrow_sdk_load"
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,13 @@ class Session:
         jvm = ["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", f"-Duser.home={self.broker.folder}"]
         program = ["-cp", maven.classpath(CLIENT_VERSION), str(JAVA_FOLDER / "ClientLoad.java")]
         with _running(["java", *jvm, *program, namesrv, topic, *map(str, arguments)]) as client:
+            return self._watch(client)
+
+    def run_sdk(self, topic: str, arguments: Sequence[object]) -> Outcome:
+        for step in (["--preset", "sdk"], ["--build", "--preset", "sdk", "--target", _SDK_LOAD.name]):
+            if subprocess.run(["cmake", *step], cwd=ROOT, capture_output=True).returncode != 0:
+                raise TrialError(f"`cmake {' '.join(step)}` failed")
+        with _running([str(_SDK_LOAD), self.broker.settings.namesrv, topic, *map(str, arguments)]) as client:
             return self._watch(client)
 
     def _bench(self, options: Options) -> list[str]:

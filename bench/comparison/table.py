@@ -1,7 +1,7 @@
 """Results as Markdown."""
 
 from .results import Results
-from .rows import SECTIONS, Standing, standing
+from .rows import CLIENTS, SECTIONS, Standing, standing
 
 
 def _line(entry: Standing) -> str:
@@ -14,7 +14,7 @@ def _line(entry: Standing) -> str:
     cells = (
         row.title,
         entry.show(entry.ours),
-        f"{entry.show(entry.theirs)} ({entry.version})" if entry.version else "",
+        f"{entry.show(entry.theirs)} ({entry.version})" if entry.theirs is not None else "",
         f"{entry.lead:.2f}x" if entry.lead is not None and target else "",
         target,
         {True: "yes", False: "**no**", None: ""}[entry.met],
@@ -27,7 +27,8 @@ def markdown(results: Results) -> str:
     for title, rows in SECTIONS.items():
         entries = [standing(row, results) for row in rows]
         if measured := [entry for entry in entries if entry.ours is not None or entry.theirs is not None]:
-            lines += [f"| {title} | Escrow | RocketMQ | Better by | Target | Met |", "|---|--:|--:|--:|--:|---|"]
+            sides = "C++ SDK | Official Java client" if title == CLIENTS else "Escrow | RocketMQ"
+            lines += [f"| {title} | {sides} | Better by | Target | Met |", "|---|--:|--:|--:|--:|---|"]
             lines += [*map(_line, measured), ""]
     lines.append(f"Measured on {results.machine} with {', then '.join(f'`{line}`' for line in results.commands)}.")
     if results.problems:

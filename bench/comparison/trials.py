@@ -36,6 +36,7 @@ TRIALS = (
     Trial("lone", measures.lone_latency, Rival.ASYNC),
     Trial("paced", measures.paced_latency, Rival.ASYNC),
     Trial("java", measures.java_client, Rival.ASYNC | Rival.SYNC),
+    Trial("sdk", measures.sdk_client, Rival.NONE),
     Trial("timers", measures.delayed("timers", {"timer": 1}), Rival.TIMERS),
     Trial("restart", measures.restart, Rival.ASYNC, keeps_log=True),
     Trial("start", measures.start, Rival.ASYNC, keeps_log=True, needs_warmth=False),

@@ -21,7 +21,7 @@ using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
 
 constexpr std::size_t kBodySize = 1024;
-constexpr std::uint64_t kMaxBacklog = 8192;
+constexpr std::uint64_t kMaxBacklog = 4096;
 constexpr Seconds kPatience{15};
 
 struct Stamp {
@@ -141,8 +141,7 @@ int main(int count, char** arguments) {
                       return Disposition::kDone;
                     });
   // Like the Java load's, this local transaction does nothing, so it needs no thread.
-  TransactionProducer producer(
-      options, {.group = topic + "-sdk-producers", .execute_threads = 0, .max_in_flight = kMaxBacklog}, commit);
+  TransactionProducer producer(options, {.group = topic + "-sdk-producers", .execute_threads = 0}, commit);
 
   measure(producer, ledger, topic, Seconds(std::stod(arguments[3])));
   std::string rates;

@@ -16,10 +16,10 @@ add_subdirectory(client)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/patterns/CMakeLists.txt)
   add_subdirectory(patterns)
 endif()
+
+# These are built only when they are asked for by name.
 add_subdirectory(../bench/sdk bench EXCLUDE_FROM_ALL)
-if(ESCROW_TESTS)
-  add_subdirectory(../tests/sdk/client client-tests EXCLUDE_FROM_ALL)
-endif()
+add_subdirectory(../tests/sdk/client client-tests EXCLUDE_FROM_ALL)
 
 write_basic_package_version_file(EscrowConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES EscrowConfig.cmake ${CMAKE_CURRENT_BINARY_DIR}/EscrowConfigVersion.cmake DESTINATION ${package_folder})

@@ -220,7 +220,7 @@ class AsioLoop final : public Loop {
   }
 
   std::shared_ptr<Link> connect(const std::string& address, Link::Listener listener) override {
-    const auto socket = std::make_shared<Socket>(shared_, address, std::move(listener));
+    auto socket = std::make_shared<Socket>(shared_, address, std::move(listener));
     socket->open();
     return socket;
   }

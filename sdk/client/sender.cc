@@ -77,7 +77,9 @@ std::optional<Error> Sender::admit(Parcel& parcel, bool caller_waits) {
     std::string& packed = parcel.properties.emplace_back();
     if (auto error = pack_properties(message, half_group, packed)) return error;
     parcel.bytes += message.body.size() + packed.size() + kEntryOverhead;
-    if (parcel.order.empty() && !message.order_key.empty()) parcel.order = message.topic + ' ' + message.order_key;
+    if (parcel.order.empty() && !message.order_key.empty()) {
+      parcel.order = fmt::format("{} {}", message.topic, message.order_key);
+    }
   }
   if (parcel.bytes > kLargestParcel) {
     return Error{Cause::kInvalid, fmt::format("{} bytes are more than one request can carry", parcel.bytes)};

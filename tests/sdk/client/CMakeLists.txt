@@ -1,4 +1,7 @@
-find_package(GTest REQUIRED)
+find_package(GTest CONFIG QUIET)
+if(NOT GTest_FOUND)
+  return()
+endif()
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)

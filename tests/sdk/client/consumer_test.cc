@@ -167,6 +167,7 @@ TEST_F(OnlyEscrow, AStuckHandlerStopsThePullsOfItsQueue) {
   send_numbered(0, 200);
   std::atomic<bool> released = false;
   ConsumerOptions reader = reading(topic_);
+  reader.subscriptions.push_back({.topic = topic_ + "-other"});
   reader.max_buffered = 10;
   Consumer consumer(options_, reader, [&](const Received& message) {
     mailbox_.add(message);
@@ -177,8 +178,10 @@ TEST_F(OnlyEscrow, AStuckHandlerStopsThePullsOfItsQueue) {
   send_numbered(200, 210);  // Time for pulls that should not happen.
   EXPECT_EQ(raw_call(address_, wire::RequestCode::kDeleteTopicInBroker, {{"topic", topic_}}).code, 0);
   released = true;
-  await_error("does not exist");
+  send({.topic = topic_ + "-other", .body = "last"});
+  eventually("the last message", [&] { return mailbox_.distinct_bodies().contains("last"); });
   EXPECT_LE(mailbox_.size(), 20);
+  await_error("does not exist");
 }
 
 TEST_F(OnlyEscrow, AnOperatorsResetIsFollowed) {

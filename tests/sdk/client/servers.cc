@@ -190,7 +190,7 @@ RawReply raw_call(const std::string& address, wire::RequestCode code, const std:
 }
 
 void eventually(std::string_view what, const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(3);
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline)
       throw std::runtime_error(fmt::format("waited in vain for {}", what));

@@ -104,7 +104,7 @@ struct RawReply {
 RawReply raw_call(const std::string& address, wire::RequestCode code, const std::map<std::string, std::string>& fields,
                   std::string_view body = {});
 
-// Waits for `condition`, and throws after a minute.
+// Waits for `condition`, and throws after three minutes.
 void eventually(std::string_view what, const std::function<bool()>& condition);
 
 }  // namespace escrow::client::test

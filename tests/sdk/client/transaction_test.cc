@@ -105,7 +105,7 @@ TEST_F(OnlyEscrow, SeveralMessagesOnSeveralTopicsAreDeliveredAllOrNone) {
   EXPECT_THAT(mailbox_.bodies(4), UnorderedElementsAre("checked 1", "checked 2", "kept 1", "kept 2"));
   for (const Received& message : mailbox_.all()) {
     if (message.body == "kept 2") {
-      EXPECT_EQ(message.id + message.topic + message.tag, second_id + other + "t");
+      EXPECT_THAT((std::array{message.id, message.topic, message.tag}), ElementsAre(second_id, other, "t"));
     }
     EXPECT_THAT(message.properties, IsEmpty());
   }

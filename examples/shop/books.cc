@@ -94,8 +94,8 @@ bool audit(const Books& books) {
   }
 
   std::cout << count(orders, "orders") << " orders, of which " << count(orders, "orders WHERE cancelled = 1")
-            << " were cancelled. The barrier shut out " << count(orders, "escrow_barrier WHERE outcome = 'rolled_back'")
-            << " unfinished attempts.\n";
+            << " were cancelled. Unfinished attempts that a check shut out: "
+            << count(orders, "escrow_barrier WHERE outcome = 'rolled_back'") << ".\n";
   for (std::size_t i = 0; i < faults.size() && i < 10; ++i) std::cout << "  " << faults[i] << '\n';
   if (faults.empty()) {
     std::cout << "The books balance: every order has exactly its deductions, and nothing else was deducted.\n";

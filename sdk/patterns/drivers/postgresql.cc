@@ -176,7 +176,9 @@ std::vector<Rows> Postgresql::run(std::span<const Statement> statements) {
 
 const char* Postgresql::prepare(const Statement& statement, std::size_t index) {
   if (const auto found = prepared_.find(statement.sql); found != prepared_.end()) return found->second.c_str();
-  if (statement.values.empty() || prepared_.size() == kMostPrepared) return nullptr;
+  const bool recurs =
+      !statement.values.empty() || statement.sql == kPostgresql.mark || statement.sql == kPostgresql.verify_mark;
+  if (!recurs || prepared_.size() == kMostPrepared) return nullptr;
   std::string name = "escrow_" + make_message_id();
   const Reply reply(PQprepare(connection_, name.c_str(), statement.sql.c_str(), 0, nullptr), PQclear);
   if (PQresultStatus(reply.get()) != PGRES_COMMAND_OK) throw DatabaseError(reason_for(connection_, reply.get()), index);

@@ -36,8 +36,9 @@ Status Caller::on_topic(std::string_view topic, Rights any_of) const {
   // It lists undecided messages of every topic, so a right on topics in general must not open it.
   if (topic == names::kParkedTopic) return may_act_as(Rank::kReader);
   if (in_common(account_->topics.of(topic), any_of) != Rights::kNone) return {};
+  const std::string_view one = any_of == Rights::kPublish ? "PUB" : "SUB";
   return fail(Fault::kForbidden, "account '{}' lacks the right {} on topic '{}'", account_->access_key,
-              any_of == Rights::kPublish ? "PUB" : "SUB", excerpt(topic));
+              any_of == Rights::kBoth ? "PUB or SUB" : one, excerpt(topic));
 }
 
 Status Caller::may_join(std::string_view group) const {

@@ -40,6 +40,7 @@ bool Client::congested() const { return std::ranges::any_of(sessions, &Session::
 
 void Client::open_telemetry(const Responder& stream) {
   telemetry_ = stream;
+  repeat_settings();
   for (const std::string& topic : std::exchange(unenrolled_, {})) publishes(topic);
 }
 
@@ -59,6 +60,20 @@ void Client::publishes(std::string_view topic) {
   } else if (!unenrolled_.contains(topic)) {
     unenrolled_.emplace(topic);
   }
+}
+
+void Client::keep_settings(pb::TelemetryCommand answer) {
+  constexpr std::size_t kMaxSize = 4 * kKiB;
+  // No client reads these back.
+  pb::Settings& settings = *answer.mutable_settings();
+  if (settings.has_publishing()) settings.mutable_publishing()->clear_topics();
+  if (settings.has_subscription()) settings.mutable_subscription()->clear_subscriptions();
+  if (answer.ByteSizeLong() <= kMaxSize) settings_ = answer.SerializeAsString();
+}
+
+void Client::repeat_settings() const {
+  pb::TelemetryCommand answer;
+  if (telemetry_ && has_settings() && parse(settings_, answer)) telemetry_->send(answer, When::kNow);
 }
 
 Outcome ClientTable::admit(Request& request) {
@@ -132,7 +147,7 @@ void ClientTable::disconnect(Session& session) {
   for (const ConnectionId id : session.clients) {
     Client& client = *by_id_.at(id);
     std::erase(client.sessions, &session);
-    if (client.sessions.empty()) remove(client);
+    if (client.sessions.empty() && !service_.detached()) remove(client);
   }
 }
 
@@ -145,7 +160,7 @@ void ClientTable::sweep() {
       if (now - client->last_call > limits::kClientSilence) silent.push_back(client);
     } else if (client->reminders > 0) {
       --client->reminders;
-      if (pb::TelemetryCommand again; parse(client->settings, again)) client->telemetry()->send(again, When::kNow);
+      client->repeat_settings();
     }
   }
   for (Client* client : silent) remove(*client);

@@ -24,6 +24,11 @@ class Client final : public broker::Peer {
   // Enrols it, now or when it next has a Telemetry stream.
   void publishes(std::string_view topic);
 
+  // Keeps the answer to its settings. It gets that again on a new stream, since it may have missed it on the old one.
+  void keep_settings(pb::TelemetryCommand answer);
+  [[nodiscard]] bool has_settings() const { return !settings_.empty(); }
+  void repeat_settings() const;
+
   [[nodiscard]] bool is_node() const { return language == "NODE_JS"; }
   // The largest gRPC message that it takes.
   [[nodiscard]] std::size_t largest_reply() const { return is_node() ? 4 * kMiB : 2 * kGiB - 1; }
@@ -38,14 +43,13 @@ class Client final : public broker::Peer {
   Timestamp last_call;
   Millis request_timeout{3000};
 
-  // For a client that may have missed its Settings: those, serialised, and how often to repeat them.
-  std::string settings;
-  int reminders = 0;
+  int reminders = 0;  // How many more times its settings are repeated, a second apart.
 
  private:
   Service& service_;
   std::optional<Responder> telemetry_;
   std::set<std::string, std::less<>> unenrolled_;
+  std::string settings_;  // Serialised.
 };
 
 // Who is behind each call.

@@ -101,6 +101,7 @@ std::string_view type_of(const pb::FilterExpression& filter) {
 }
 
 Outcome telemetry(Request& request, const pb::TelemetryCommand& command) {
+  bind_stream(request);
   // The rest answer commands that the broker never gives.
   if (!command.has_settings()) return {};
   const pb::Settings& asked = command.settings();
@@ -109,7 +110,6 @@ Outcome telemetry(Request& request, const pb::TelemetryCommand& command) {
     return {};
   }
   Client& client = *request.client;
-  bind_stream(request);
   if (asked.has_request_timeout()) client.request_timeout = std::max(millis_of(asked.request_timeout()), Millis(0));
 
   pb::TelemetryCommand answer;
@@ -122,8 +122,8 @@ Outcome telemetry(Request& request, const pb::TelemetryCommand& command) {
 
   // Node listens for this answer only after its last route query, so with several topics it may miss it.
   const int topics = asked.publishing().topics_size() + asked.subscription().subscriptions_size();
-  if (client.is_node() && topics > 1 && client.settings.empty()) client.reminders = kReminders;
-  if (client.reminders > 0) client.settings = answer.SerializeAsString();
+  if (client.is_node() && topics > 1 && !client.has_settings()) client.reminders = kReminders;
+  client.keep_settings(std::move(answer));
   return {};
 }
 

@@ -39,6 +39,7 @@ class Service {
   // Closes the connections of this client, if it is one of this service's.
   void expel(ConnectionId client);
 
+  [[nodiscard]] bool detached() const { return detached_; }
   [[nodiscard]] broker::Broker& broker() const { return broker_; }
   [[nodiscard]] const protocol::Address& address() const { return address_; }
   [[nodiscard]] ClientTable& clients() const { return *clients_; }

@@ -28,8 +28,9 @@ Session::Session(Service& service, net::Link& link)
 
 Session::~Session() {
   service_.sessions_.erase(id_);
-  if (service_.detached_) return;
-  for (const auto& [stream, call] : calls_) wind_up(*call);
+  if (!service_.detached_) {
+    for (const auto& [stream, call] : calls_) wind_up(*call);
+  }
   service_.clients().disconnect(*this);
 }
 
@@ -45,12 +46,13 @@ std::size_t Session::receive(std::string_view input) {
     over_ = true;
     link_.close();
   }
+  std::erase_if(in_line_, [](const Call* call) { return call->closed; });
+  retire_closed();
   for (Call* call : in_line_) {
     call->in_line = false;
-    if (!over_ && !call->closed) serve(*call);
+    if (!over_) serve(*call);
   }
   in_line_.clear();
-  retire_closed();
   return input.size();
 }
 
@@ -88,6 +90,8 @@ void Session::take_requests(Call& call) {
   const Method& method = *call.metadata.method;
   const std::size_t most =
       limits::kRequestSize + (method.has_bodies ? service_.broker().context.config.max_body_size : 0);
+  // A stream's headers count as an empty request: Python may open one five minutes before it writes to it.
+  if (method.streams && !call.client) method.handle(service_, *this, call, {});
   while (!call.ended) {
     const auto prefix = Prefix::read(call.input.view());
     if (!prefix) return;

@@ -12,6 +12,6 @@ file(GLOB sources ${patterns})
 
 add_executable(escrow_fuzz driver/libfuzzer.cc ${targets} ${sources})
 target_include_directories(escrow_fuzz PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(escrow_fuzz PRIVATE escrow_wire escrow_log absl::flat_hash_map absl::strings)
+target_link_libraries(escrow_fuzz PRIVATE escrow_grpc absl::flat_hash_map absl::strings)
 target_link_options(escrow_fuzz PRIVATE -fsanitize=fuzzer)
 set_target_properties(escrow_fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,6 +1,4 @@
 // Subscription filters, parsed and evaluated. An input is an expression, a zero byte, and a message's properties.
-//
-// Sources: broker/filter.cc broker/sql92/*.cc
 
 #include "broker/filter.h"
 

@@ -1,6 +1,6 @@
 // The settings file, and the value of each setting.
 //
-// Sources: app/properties_file.cc app/setting*.cc app/text_file.cc broker/names.cc
+// Sources: app/properties_file.cc app/setting*.cc app/text_file.cc
 
 #include "app/properties_file.h"
 #include "app/settings_table.h"

@@ -1,6 +1,6 @@
 // The scan of a segment, and the decoding of its records. Records get the right checksum, or none would be looked at.
 //
-// Sources: store/record_codec.cc ../tests/support/sim_disk.cc ../tests/support/sim_contents.cc
+// Sources: ../tests/support/sim_disk.cc ../tests/support/sim_contents.cc
 
 #include "fuzz/target.h"
 #include "log/recovery.h"

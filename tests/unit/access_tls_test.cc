@@ -84,6 +84,22 @@ TEST_F(AccessTls, ARequestJustBeforeTheGoodbyeIsKept) {
   EXPECT_EQ(pair.received.view(), "commit");
 }
 
+TEST_F(AccessTls, OnlyAPortForHttp2AgreesToIt) {
+  const auto agreed = [&](std::string_view offer) -> std::string {
+    TlsPair pair(security_, "localhost");
+    SSL_set_alpn_protos(pair.client, reinterpret_cast<const unsigned char*>(offer.data()), offer.size());
+    if (!pair.shake_hands(4096)) return "refused";
+    const unsigned char* name = nullptr;
+    unsigned size = 0;
+    SSL_get0_alpn_selected(pair.client, &name, &size);
+    return {name, name + size};
+  };
+  EXPECT_EQ(agreed("\2h2"), "");
+  security_.tls = security_.tls.for_http2();
+  EXPECT_EQ(agreed("\10grpc-exp\2h2"), "h2");
+  EXPECT_EQ(agreed("\10http/1.1"), "refused");
+}
+
 TEST_F(AccessTls, ABadHandshakeFails) {
   TlsPair stranger(security_, "other.example");
   EXPECT_THAT(stranger.shake_hands(4096), Fails(Fault::kInvalid, "TLS failed"));

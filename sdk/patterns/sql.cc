@@ -134,6 +134,7 @@ std::int64_t prune(Database& database, const std::string& table, const std::stri
   while (true) {
     const Rows found = read(database, find);
     std::vector<Statement> deletes;
+    deletes.reserve(found.cells.size());
     for (const auto& row : found.cells) deletes.emplace_back(remove).values.emplace_back(row[0]);
     const std::int64_t changed = write(database, std::move(deletes));
     deleted += changed;

@@ -18,8 +18,9 @@ target_precompile_headers(escrow_test_support PRIVATE <gmock/gmock.h> <gtest/gte
 # Lets ccache see which precompiled header a file uses.
 target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)
 
-# Only for the file that needs it, since a path among the flags would make every clone compile every test anew.
-set_source_files_properties(unit/settings_test.cc PROPERTIES COMPILE_DEFINITIONS ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Only for the files that need it, since a path among the flags would make every clone compile every test anew.
+set_source_files_properties(unit/settings_test.cc scenario/format_test.cc
+                            PROPERTIES COMPILE_DEFINITIONS ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 foreach(kind unit scenario)
   file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.cc)

@@ -7,6 +7,7 @@
 #include "app/wiring.h"
 #include "base/logging.h"
 #include "base/posix_folder.h"
+#include "log/version.h"
 
 namespace escrow::app {
 namespace {
@@ -49,6 +50,7 @@ Status serve(const Settings& wanted) {
   ESCROW_TRY(lock);
   const auto log_folder = open_posix_folder(wanted.data_dir + "/log");
   ESCROW_TRY(log_folder);
+  ESCROW_TRY(log::check_version(**log_folder));
   const auto index_folder = open_posix_folder(wanted.data_dir + "/index");
   ESCROW_TRY(index_folder);
   const auto space = (*log_folder)->space();

@@ -34,17 +34,18 @@ bool matches(const KeyQuery& query, const Message& message) {
 
 }  // namespace
 
-void Lookup::by_id(MessageId id, Found done) {
-  context_.store.read_message(id, [this, done = std::move(done)](const Result<store::MessageRecord>& record) {
+void Lookup::by_id(MessageId id, Found done, bool indexed) {
+  auto on_read = [this, done = std::move(done)](const Result<store::MessageRecord>& record) {
     if (!record) return done(record.error());
     follow(*record, done);
-  });
+  };
+  context_.store.read_message(id, std::move(on_read), indexed);
 }
 
 void Lookup::follow(const store::MessageRecord& record, const Found& done) {
   if (record.type == store::Type::kPrepared) {
     const store::Txn txn = context_.store.txns().get(record.txn);
-    if (txn.status.state == store::TxnState::kCommitted) return by_id(txn.outcome, done);
+    if (txn.status.state == store::TxnState::kCommitted) return by_id(txn.outcome, done, true);
     if (txn.status.state == store::TxnState::kParked) {
       Delivery listed = txn.delivery;
       listed.cause = Cause::kParked;
@@ -136,7 +137,7 @@ void Lookup::next_candidate(const std::shared_ptr<Search>& search) {
     }
     next_candidate(search);
   };
-  const log::RecordRef candidate{search->candidates[search->next++]};
+  const log::RecordRef candidate{.position = search->candidates[search->next++], .indexed = true};
   context_.store.log().read({&candidate, 1}, [this, consider](const Result<log::Log::Records>& read) {
     if (!read) return consider(read.error());
     follow(*store::parse_message(read->front()), consider);

@@ -25,7 +25,7 @@ class Lookup {
 
   // `id` is that of a delivery, or the one that the send returned.
   using Found = std::function<void(const Result<Message>&)>;
-  void by_id(MessageId id, Found done);
+  void by_id(MessageId id, Found done, bool indexed = false);
 
   // Calls `each` for the matches, newest first, until it returns false. Then `done`.
   void by_key(KeyQuery query, std::function<bool(const Message&)> each, std::function<void(Status)> done);

@@ -11,7 +11,7 @@ Schedule::Schedule(Context& context) : context_(context), cursor_(context.store.
 Timestamp Schedule::next_check(const store::Txn& txn) const {
   const Config& config = context_.config;
   const store::TxnStatus& status = txn.status;
-  if (txn.follows) return kNever;
+  if (txn.follows || status.awaits_operator()) return kNever;
   if (status.state == store::TxnState::kParked) {
     return config.parked_check_gap == Millis(0) ? kNever : status.changed_at + config.parked_check_gap;
   }

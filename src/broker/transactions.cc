@@ -60,7 +60,7 @@ Transactions::Transactions(Context& context, Topics& topics, Producers& producer
 // A crash may have cut the log between the records of one transaction. Those of its lead come first.
 void Transactions::recover_bundle(TxnId id) {
   const Txn txn = context_.store.txns().get(id);
-  if (!txn.status.undecided()) return;
+  if (!txn.status.undecided() || txn.status.awaits_operator()) return;
   if (!txn.follows) {
     // Then it was never acknowledged.
     if (followers_of(id, txn).size() < txn.span) finish_rollback(id, txn, TxnEvent::kAnsweredRollback, Source::kNone);
@@ -156,6 +156,10 @@ Status Transactions::decide(const Verdict& verdict) {
   }
   if (txn.unique_key != 0 && txn.unique_key != verdict.credentials.unique_key) {
     return fail(Fault::kForbidden, "transaction {} is for a message with another id", id.value);
+  }
+  if (txn.status.awaits_operator()) {
+    return fail(Fault::kConflict, "transaction {} awaits an operator, since a repair may have lost its verdict",
+                id.value);
   }
   if (verdict.answer == Answer::kCommit) return commit(id, txn, verdict.source);
   if (verdict.answer == Answer::kRollback) return roll_back(id, txn, verdict.source, verdict.fenced);
@@ -287,6 +291,7 @@ void Transactions::resume(MessageId id, std::function<void(Status)> done) {
 
 void Transactions::restart_checks(TxnId id, Txn txn, std::string_view who) {
   txn.status.state = TxnState::kPending;
+  txn.status.source = Source::kNone;
   txn.status.checks = 0;
   txn.status.changed_at = context_.now;
   record(id, txn, TxnEvent::kResumed, Source::kOperator, who);
@@ -297,7 +302,8 @@ Result<bool> Transactions::intervene(TxnId id, Answer answer, std::string_view w
   Txn txn = context_.store.txns().get(id);
   if (!txn.half()) return fail(Fault::kNotFound, "there is no such transaction");
   // Its lead is missing only if a repair of the log has lost it, or if the rollback is past retention.
-  if (const TxnId lead = lead_of(id, txn); lead != id && context_.store.txns().get(lead).half()) {
+  if (const TxnId lead = lead_of(id, txn);
+      lead != id && !txn.status.awaits_operator() && context_.store.txns().get(lead).half()) {
     return intervene(lead, answer, who);
   }
   if (txn.follows && !txn.status.undecided()) return fail(Fault::kConflict, "the transaction is already decided");

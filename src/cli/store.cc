@@ -1,13 +1,10 @@
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <algorithm>
 
-#include "base/descriptor.h"
 #include "base/logging.h"
 #include "cli/commands.h"
 #include "cli/record_summary.h"
 #include "cli/rehearsal_folder.h"
+#include "cli/store_rescue.h"
 #include "log/recovery.h"
 #include "store/checkpoint.h"
 #include "store/record_codec.h"
@@ -15,13 +12,6 @@
 
 namespace escrow::cli {
 namespace {
-
-// A shared lock, which keeps a broker from starting meanwhile. A copy of a data folder may have no lock file.
-Result<Descriptor> share_lock(const std::string& path) {
-  Descriptor lock(::open((path + "/lock").c_str(), O_RDONLY | O_CLOEXEC));
-  if (!lock || ::flock(lock.get(), LOCK_SH | LOCK_NB) == 0) return lock;
-  return fail(Fault::kConflict, "a broker is using {}; stop it first, or ask it with `escrow doctor`", path);
-}
 
 Result<log::Survey> survey_existing(Folder& folder) {
   const auto names = folder.list();
@@ -36,9 +26,9 @@ Result<log::Survey> survey_existing(Folder& folder) {
 // How far the log had been synced at the last checkpoint. Zero if there is none that a start would use.
 Result<LogPosition> checkpointed(const std::string& path, log::Salt salt) {
   RehearsalFolder index(path + "/index");
-  const auto pages = index.open("pages", OpenMode::kWrite);
+  const auto pages = index.open(store::kPagesName, OpenMode::kWrite);
   ESCROW_TRY(pages);
-  store::State state(*pages, index.path_of("pages"), 0, 1);
+  store::State state(*pages, index.path_of(store::kPagesName), 0, 1);
   auto position = store::read_checkpoint(index, salt, state);
   if (position || position.error().fault == Fault::kConflict) return position;
   if (position.error().fault != Fault::kNotFound) {
@@ -140,7 +130,7 @@ Status dump_folder(const Arguments& arguments) {
 Command store_command() {
   const Option folder{.name = "dir", .value = "DIR", .help = "The data folder of a stopped broker", .required = true};
   return {.name = "store",
-          .help = "Read a stopped broker's data folder, changing nothing",
+          .help = "Inspect, repair or back up a data folder",
           .children = {{"dump",
                         "Print each record of the log on a line",
                         {folder,
@@ -148,7 +138,17 @@ Command store_command() {
                          {.name = "--bodies", .help = "Include message bodies as they are stored, in base64"},
                          json_option()},
                         dump_folder},
-                       {"verify", "Check every record of the log", {folder, json_option()}, verify_folder}}};
+                       {"verify", "Check every record of the log", {folder, json_option()}, verify_folder},
+                       {"repair",
+                        "Salvage what is sound in a damaged log, and list what is lost",
+                        {folder, {.name = "--dry-run", .help = "Only list it"}, yes_option(), json_option()},
+                        repair_folder},
+                       {"backup",
+                        "Copy the log, while its broker runs or not",
+                        {{.name = "dir", .value = "DIR", .help = "The broker's data folder", .required = true},
+                         {.name = "target", .value = "DIR", .help = "A new or empty folder", .required = true},
+                         json_option()},
+                        back_up_folder}}};
 }
 
 }  // namespace escrow::cli

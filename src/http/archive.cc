@@ -125,7 +125,7 @@ LogPosition search_hash(Core& core, std::uint32_t hash, LogPosition before, cons
     for (const LogPosition candidate : candidates) {
       if ((before && candidate >= before) || candidate == last) continue;
       last = candidate;
-      const auto record = read_record(core, {candidate});
+      const auto record = read_record(core, {.position = candidate, .indexed = true});
       if ((record && !visit(*store::parse_message(record->view()))) || ++examined == kCandidatesPerPage) return last;
     }
   }

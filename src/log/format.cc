@@ -67,8 +67,8 @@ std::optional<LogPosition> parse_segment_name(std::string_view name) {
 }
 
 Error damage(const Folder& folder, LogPosition base, LogPosition at, std::string_view what) {
-  return fail(Fault::kCorrupt, "the log is damaged in {} at byte {}: {}", folder.path_of(segment_name(base)),
-              at.value - base.value, what);
+  return fail(Fault::kCorrupt, "the log is damaged in {} at byte {}: {}; `escrow store repair` salvages the rest",
+              folder.path_of(segment_name(base)), at.value - base.value, what);
 }
 
 void FreePages::operator()(char* pages) const { std::free(pages); }
@@ -82,7 +82,5 @@ Pages allocate_pages(std::size_t size) {
   if (alignment == kHugePage) madvise(pages.get(), size, MADV_HUGEPAGE);
   return pages;
 }
-
-void populate_pages(std::span<char> pages) { madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE); }
 
 }  // namespace escrow::log

@@ -25,7 +25,9 @@ using RecordType = std::uint8_t;
 constexpr RecordType kSegmentHeader = 1;  // Opens every segment.
 constexpr RecordType kMark = 2;           // Says how far the log had been synced when this was written.
 constexpr RecordType kSegmentEnd = 3;     // Closes a segment, and proves that the next one exists.
+constexpr RecordType kGap = 4;            // Stands where a repair found damage.
 constexpr RecordType kFirstUserType = 16;
+constexpr RecordType kLastUserType = 31;
 
 // A secret random number for each log. It is mixed, with the position, into every checksum, so no message body,
 // stale block or foreign file can pass for a record.
@@ -34,6 +36,7 @@ using Salt = Id<struct SaltTag>;
 struct RecordRef {
   LogPosition position;
   std::uint32_t size = 0;  // With the header. Zero when only the position is known.
+  bool indexed = false;    // The position comes from an index, so even without a size it is more than a client's claim.
 };
 
 struct Record {
@@ -70,6 +73,12 @@ inline Record trusted_record(const char* bytes, LogPosition position) {
 // The record that `bytes` start with, if it is whole and belongs at `position`.
 std::optional<Record> verified_record(std::string_view bytes, Salt salt, LogPosition position);
 
+// Where the next record of the segment starts. A gap that has room for it holds that position.
+inline LogPosition position_after(const Record& record) {
+  const bool leaps = record.type == kGap && record.payload.size() == sizeof(LogPosition);
+  return leaps ? load<LogPosition>(record.payload.data()) : record.end();
+}
+
 std::string segment_header_payload(Salt salt);
 constexpr std::size_t kSegmentHeaderSize = kRecordHeaderSize + 20;
 // Fails with kUnsupported for a newer format, and with kCorrupt for anything else that is wrong.
@@ -78,11 +87,17 @@ Result<Salt> parse_segment_header(std::string_view bytes, LogPosition base);
 struct Mark {
   Salt salt;  // First, so that a search for it finds marks beyond damage.
   LogPosition synced;
+
+  [[nodiscard]] std::string_view payload() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
 };
 constexpr std::size_t kMarkSize = kRecordHeaderSize + sizeof(Mark);
 
 std::string segment_name(LogPosition base);
 std::optional<LogPosition> parse_segment_name(std::string_view name);
+
+// While one of these files is in the folder, its log is not to be used.
+constexpr const char* kUnfinishedRepair = "repair.unfinished";
+constexpr const char* kUnfinishedBackup = "backup.unfinished";
 
 // The error for bytes that are not what was written.
 Error damage(const Folder& folder, LogPosition base, LogPosition at, std::string_view what);
@@ -96,7 +111,5 @@ struct FreePages {
 };
 using Pages = std::unique_ptr<char, FreePages>;
 Pages allocate_pages(std::size_t size);
-// Has the kernel back the pages now. It changes no byte, so another thread may be using them.
-void populate_pages(std::span<char> pages);
 
 }  // namespace escrow::log

@@ -30,24 +30,23 @@ Log::Log(Folder& folder, Executors executors, Options options, Recovered recover
       salt_(recovered.survey.salt),
       segments_(std::move(recovered.survey.segments)),
       tail_(options.block_size, options.tail_budget, recovered.end, recovered.last_page),
-      writer_(std::make_unique<Writer>(folder, options.segment_size,
+      writer_(std::make_unique<Writer>(folder, salt_, options.segment_size,
                                        options.sync_before_settling ? OpenMode::kDirect : OpenMode::kWrite,
                                        recovered.end)),
       reader_(std::make_unique<Reader>(folder, salt_)),
       cut_(recovered.end),
       written_(recovered.end),
       durable_(recovered.end),
-      last_user_end_(recovered.end) {
+      last_user_end_(recovered.end),
+      witnessed_(recovered.end) {
   if (appended() == segments_.back()) write(kSegmentHeader, {segment_header_payload(salt_)});
-  executors_.readers.post([first = tail_.newest_block()] { populate_pages(first); });
-  prepare_spare_block();
 }
 
 Log::~Log() = default;
 
 Record Log::append(RecordType type, Pieces pieces) {
   const std::size_t size = record_size(pieces);
-  ESCROW_CHECK(type >= kFirstUserType && size <= kMaxRecordSize);
+  ESCROW_CHECK(type >= kFirstUserType && type <= kLastUserType && size <= kMaxRecordSize);
   const std::uint64_t used = appended().value - segments_.back().value;
   constexpr std::size_t kClosing = 2 * kMarkSize + kRecordHeaderSize;
   if (used > kSegmentHeaderSize && used + size + kClosing > options_.segment_size) start_segment();
@@ -61,17 +60,9 @@ Record Log::write(RecordType type, Pieces pieces) {
   if (!tail_.has_room(size)) {
     cut_slice(false);
     tail_.add_block(size, written_);
-    prepare_spare_block();
   }
   const LogPosition position = appended();
   return write_record(tail_.extend(size), salt_, position, type, pieces);
-}
-
-// In a virtual machine the first touch of a huge page can take milliseconds, which the core thread cannot spare.
-void Log::prepare_spare_block() {
-  if (const std::span<char> spare = tail_.add_spare(); !spare.empty()) {
-    executors_.readers.post([spare] { populate_pages(spare); });
-  }
 }
 
 void Log::start_segment() {
@@ -102,12 +93,15 @@ void Log::flush_and_sync() {
 
 void Log::tend() {
   if (durable_ != appended() || marked_ < last_user_end_) submit(true);
+  if (witnessed_ >= std::min(durable_, last_user_end_)) return;
+  witnessed_ = durable_;
+  executors_.background.post([writer = writer_.get()] { writer->sync_witness(); });
 }
 
 void Log::submit(bool sync) {
   if (marked_ < std::min(durable_, last_user_end_)) {
-    const Mark mark{salt_, marked_ = durable_};
-    write(kMark, {{reinterpret_cast<const char*>(&mark), sizeof mark}});
+    marked_ = durable_;
+    write(kMark, {Mark{salt_, marked_}.payload()});
   }
   cut_slice(false);
   if (!writer_->submit(slices_, sync)) return;
@@ -158,8 +152,10 @@ void Log::read(std::span<const RecordRef> refs, std::function<void(Result<Record
   executors_.offload(
       needs_disk ? executors_.readers : executors_.core,
       [reader = reader_.get(), batch] { return reader->read(*batch); },
-      [batch, done = std::move(done)](const Status& read) {
+      [this, batch, done = std::move(done)](const Status& read) {
         if (!read) {
+          const auto deleted = [&](const ReadBatch::Item& item) { return !item.offset && item.segment < start(); };
+          if (std::ranges::any_of(batch->items, deleted)) return done(fail(Fault::kNotFound, "the record has expired"));
           if (read.error().fault != Fault::kNotFound) say::error("{}", read.error().message);
           return done(read.error());
         }

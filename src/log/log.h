@@ -71,7 +71,6 @@ class Log {
 
  private:
   Record write(RecordType type, Pieces pieces);
-  void prepare_spare_block();
   void start_segment();
   void cut_slice(bool closes_segment);
   void submit(bool sync);
@@ -91,7 +90,8 @@ class Log {
   LogPosition written_;
   LogPosition durable_;
   LogPosition last_user_end_;
-  LogPosition marked_;  // What the latest mark says was synced.
+  LogPosition marked_;     // What the latest mark says was synced.
+  LogPosition witnessed_;  // What the witness said when it was last synced.
   bool out_of_space_ = false;
   std::optional<Error> failure_;
 };

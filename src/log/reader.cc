@@ -54,10 +54,11 @@ Status Reader::read_item(File& file, ReadBatch& batch, std::size_t index) {
     ESCROW_TRY(count);
     size = *count;
   }
-  if (!verified_record({into.data(), size}, salt_, item.ref.position)) {
-    if (item.ref.size == 0) return fail(Fault::kNotFound, "no record starts at {}", item.ref.position.value);
+  const auto record = verified_record({into.data(), size}, salt_, item.ref.position);
+  if (!record && (item.ref.size != 0 || item.ref.indexed)) {
     return damage(folder_, item.segment, item.ref.position, "the record fails its checksum");
   }
+  if (!record || record->type == kGap) return fail(Fault::kNotFound, "no record starts at {}", item.ref.position.value);
   item.offset = batch.bytes.size();
   batch.bytes.commit(size);
   return {};
@@ -67,6 +68,7 @@ Result<std::shared_ptr<File>> Reader::file_of(LogPosition segment) {
   const std::lock_guard lock(mutex_);
   if (const auto found = files_.find(segment); found != files_.end()) return found->second;
   auto file = folder_.open(segment_name(segment), OpenMode::kRead);
+  if (!file && file.error().fault == Fault::kNotFound) return damage(folder_, segment, segment, "the file is missing");
   ESCROW_TRY(file);
   if (files_.size() == kOpenFiles) files_.erase(files_.begin());
   files_.emplace(segment, *file);

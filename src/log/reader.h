@@ -24,8 +24,8 @@ class Reader {
  public:
   Reader(Folder& folder, Salt salt) : folder_(folder), salt_(salt) {}
 
-  // Reads each item that has no offset yet. One without a size is a client's claim, so if no record starts there
-  // the error is kNotFound. Otherwise it is kCorrupt.
+  // Reads each item that has no offset yet. If no record starts there, the error is kNotFound for a client's claim
+  // and kCorrupt for any other.
   Status read(ReadBatch& batch);
 
   // Closes the files of deleted segments, which frees their space.

@@ -1,100 +1,14 @@
 #include "log/recovery.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/logging.h"
+#include "log/scanner.h"
+#include "log/version.h"
+#include "log/witness.h"
 
 namespace escrow::log {
 namespace {
-
-constexpr std::size_t kReadSize = 2 * kMiB;
-
-// Reads one segment forwards, past the page cache, which the writer will bypass too.
-class Scanner {
- public:
-  static Result<Scanner> open(Folder& folder, LogPosition base) {
-    auto file = folder.open(segment_name(base), OpenMode::kDirect);
-    ESCROW_TRY(file);
-    const auto size = (*file)->size();
-    ESCROW_TRY(size);
-    return Scanner(*file, base, *size);
-  }
-
-  // The bytes from `position` on: at least `wanted` of them, unless the file ends first.
-  Result<std::string_view> at(LogPosition position, std::size_t wanted) {
-    const std::uint64_t offset = position.value - base_.value;
-    if (offset >= size_) return std::string_view();
-    wanted = std::min(wanted, size_ - offset);
-    if (offset < start_ || offset + wanted > start_ + filled_) {
-      start_ = page_floor(offset);
-      const std::size_t size = page_ceiling(std::min(size_ - start_, std::max(offset + wanted - start_, read_ahead_)));
-      read_ahead_ = std::min(8 * read_ahead_, kReadSize);
-      if (size > capacity_) window_ = allocate_pages(capacity_ = size);
-      const auto count = file_->read(start_, {window_.get(), size});
-      ESCROW_TRY(count);
-      filled_ = *count;
-    }
-    return std::string_view(window_.get(), filled_).substr(offset - start_);
-  }
-
-  Result<std::optional<Record>> record_at(LogPosition position, Salt salt) {
-    auto bytes = at(position, kRecordHeaderSize);
-    ESCROW_TRY(bytes);
-    if (bytes->size() >= kRecordHeaderSize) bytes = at(position, claimed_size(bytes->data()));
-    ESCROW_TRY(bytes);
-    return verified_record(*bytes, salt, position);
-  }
-
-  [[nodiscard]] File& file() const { return *file_; }
-  [[nodiscard]] LogPosition base() const { return base_; }
-  [[nodiscard]] LogPosition end() const { return LogPosition(base_.value + size_); }
-
- private:
-  Scanner(std::shared_ptr<File> file, LogPosition base, std::uint64_t size)
-      : file_(std::move(file)), base_(base), size_(size) {}
-
-  std::shared_ptr<File> file_;
-  LogPosition base_;
-  std::uint64_t size_;
-  Pages window_;
-  std::size_t capacity_ = 0;
-  std::size_t read_ahead_ = kPageSize;
-  std::uint64_t start_ = 0;
-  std::size_t filled_ = 0;
-};
-
-bool all_zero(std::string_view bytes) {
-  return bytes.empty() || (bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0);
-}
-
-// What follows the last whole record of a segment.
-struct Remains {
-  LogPosition end;     // One past the last byte that is not zero.
-  LogPosition synced;  // The furthest that any mark among them says the log was synced.
-};
-
-Result<Remains> examine_remains(Scanner& segment, LogPosition from, Salt salt) {
-  Remains remains{.end = from};
-  const std::string_view needle(reinterpret_cast<const char*>(&salt), sizeof salt);
-  for (std::uint64_t position = from.value; position < segment.end().value;) {
-    const auto read = segment.at(LogPosition(position), kReadSize / 2);
-    ESCROW_TRY(read);
-    const std::string_view bytes = *read;
-    if (!all_zero(bytes)) {
-      remains.end = LogPosition(position + bytes.find_last_not_of('\0') + 1);
-      for (auto at = bytes.find(needle, kRecordHeaderSize); at != std::string_view::npos;
-           at = bytes.find(needle, at + 1)) {
-        const std::size_t start = at - kRecordHeaderSize;
-        const auto mark = verified_record(bytes.substr(start), salt, LogPosition(position + start));
-        if (mark && mark->type == kMark) remains.synced = load<Mark>(mark->payload.data()).synced;
-      }
-    }
-    if (position + bytes.size() >= segment.end().value) break;
-    position += bytes.size() - kMarkSize;  // A mark may straddle two reads.
-  }
-  return remains;
-}
 
 Status keep_aside(Folder& folder, const std::string& name, std::string_view bytes) {
   auto aside = folder.open(name, OpenMode::kWrite);
@@ -120,17 +34,6 @@ Status cut_tail(Folder& folder, Scanner& segment, LogPosition from, LogPosition 
   return segment.file().sync();
 }
 
-Result<Salt> read_header(Folder& folder, Scanner& segment) {
-  const auto bytes = segment.at(segment.base(), kSegmentHeaderSize);
-  ESCROW_TRY(bytes);
-  auto salt = parse_segment_header(*bytes, segment.base());
-  if (salt) return salt;
-  if (salt.error().fault == Fault::kCorrupt)
-    return damage(folder, segment.base(), segment.base(), salt.error().message);
-  return fail(Fault::kUnsupported, "{} needs a newer Escrow: {}", folder.path_of(segment_name(segment.base())),
-              salt.error().message);
-}
-
 // By renaming, so that the first segment of a log always has a whole header to take the salt from.
 Status create_log(Folder& folder, Salt salt) {
   const std::string draft = "first.new";
@@ -149,9 +52,9 @@ Status drop_unused_successor(Folder& folder, Survey& survey, LogPosition base, L
   const LogPosition last = survey.segments.back();
   if (last == base) return {};
   if (survey.segments.end()[-2] == base) {
-    auto successor = Scanner::open(folder, last);
+    auto successor = Scanner::open(folder, last, OpenMode::kDirect);
     ESCROW_TRY(successor);
-    const auto remains = examine_remains(*successor, last, survey.salt);
+    const auto remains = successor->remains(last, survey.salt);
     ESCROW_TRY(remains);
     if (remains->end == last) {
       survey.segments.pop_back();
@@ -162,9 +65,10 @@ Status drop_unused_successor(Folder& folder, Survey& survey, LogPosition base, L
 }
 
 Result<Recovered> finish(Folder& folder, Survey survey, Scanner& segment, LogPosition end) {
-  const auto remains = examine_remains(segment, end, survey.salt);
+  const auto remains = segment.remains(end, survey.salt);
   ESCROW_TRY(remains);
-  if (remains->synced > end) return damage(folder, segment.base(), end, "no valid record, although it had been synced");
+  if (std::max(remains->synced, survey.synced) > end)
+    return damage(folder, segment.base(), end, "no valid record, although it had been synced");
   ESCROW_TRY(drop_unused_successor(folder, survey, segment.base(), end));
 
   const auto page = segment.at(LogPosition(page_floor(end.value)), kPageSize);
@@ -177,7 +81,7 @@ Result<Recovered> finish(Folder& folder, Survey survey, Scanner& segment, LogPos
 
 // Replays one segment and advances `position`. True if the segment was closed.
 Result<bool> replay_segment(Folder& folder, Scanner& segment, Salt salt, LogPosition& position, const Replay& replay) {
-  if (const auto header = read_header(folder, segment); header) {
+  if (const auto header = segment.header(); header) {
     if (*header != salt) return damage(folder, segment.base(), segment.base(), "the segment belongs to another log");
   } else if (header.error().fault != Fault::kCorrupt || position != segment.base()) {
     return header.error();
@@ -192,29 +96,49 @@ Result<bool> replay_segment(Folder& folder, Scanner& segment, Salt salt, LogPosi
         return damage(folder, segment.base(), position, applied.error().message);
       }
     }
-    position = (*record)->end();
+    position = position_after(**record);
     if ((*record)->type == kSegmentEnd) return true;
   }
 }
 
 }  // namespace
 
-Result<Survey> survey(Folder& folder, Salt new_salt) {
+Result<std::vector<LogPosition>> list_segments(Folder& folder) {
   const auto names = folder.list();
   ESCROW_TRY(names);
-  Survey found;
+  std::vector<LogPosition> segments;
   for (const std::string& name : *names) {
-    if (const auto base = parse_segment_name(name)) found.segments.push_back(*base);
+    if (name == kUnfinishedRepair) {
+      return fail(Fault::kCorrupt, "{} shows that a repair was interrupted; run `escrow store repair` again",
+                  folder.path_of(name));
+    }
+    if (name == kUnfinishedBackup) {
+      return fail(Fault::kCorrupt, "{} shows that this backup was never finished", folder.path_of(name));
+    }
+    if (const auto base = parse_segment_name(name)) segments.push_back(*base);
   }
-  if (found.segments.empty()) {
+  return segments;
+}
+
+Result<Survey> survey(Folder& folder, Salt new_salt) {
+  ESCROW_TRY(check_version(folder));
+  auto segments = list_segments(folder);
+  ESCROW_TRY(segments);
+  if (segments->empty()) {
+    if (Witness::exists(folder)) {
+      return fail(Fault::kCorrupt,
+                  "every segment in {} is missing; restore the log, or delete the data folder to start afresh",
+                  folder.path_of(""));
+    }
     ESCROW_TRY(create_log(folder, new_salt));
     return Survey{new_salt, {LogPosition(0)}};
   }
+  Survey found{.segments = std::move(*segments)};
   for (std::size_t i = 0; i < found.segments.size(); ++i) {
-    auto segment = Scanner::open(folder, found.segments[i]);
+    auto segment = Scanner::open(folder, found.segments[i], OpenMode::kDirect);
     ESCROW_TRY(segment);
     if (i == 0) {
-      const auto salt = read_header(folder, *segment);
+      const auto salt = segment->header();
       ESCROW_TRY(salt);
       found.salt = *salt;
     }
@@ -223,6 +147,7 @@ Result<Survey> survey(Folder& folder, Salt new_salt) {
       return damage(folder, segment->base(), segment->end(), "the file ends too early, or the next one is missing");
     }
   }
+  found.synced = Witness::read(folder, found.salt);
   return found;
 }
 
@@ -230,7 +155,7 @@ Result<Recovered> recover(Folder& folder, Survey survey, LogPosition from, const
   ESCROW_CHECK(from >= survey.segments.front());
   LogPosition position = from;
   for (auto base = std::ranges::upper_bound(survey.segments, from) - 1;; ++base) {
-    auto segment = Scanner::open(folder, *base);
+    auto segment = Scanner::open(folder, *base, OpenMode::kDirect);
     ESCROW_TRY(segment);
     // After kill -9 the last write can be readable and still not on the disk.
     if (survey.segments.end() - base <= 2) ESCROW_TRY(segment->file().sync());

@@ -12,7 +12,11 @@ namespace escrow::log {
 struct Survey {
   Salt salt;
   std::vector<LogPosition> segments;  // Their first positions, ascending. Never empty.
+  LogPosition synced;                 // The log reached at least this far.
 };
+
+// Their first positions, ascending. Fails if a repair or a backup left the folder unfinished.
+Result<std::vector<LogPosition>> list_segments(Folder& folder);
 
 // Lists the segments and checks that none is missing or cut short. An empty folder gets a new log with `new_salt`.
 Result<Survey> survey(Folder& folder, Salt new_salt);
@@ -28,8 +32,8 @@ using Replay = std::function<Status(const Record&)>;
 
 // Passes each user record from `from` on to `replay`, and makes all of them durable.
 //
-// The first bytes that are no record end the log, unless something later proves that they had been synced: then they
-// are damage, and recovery fails with nothing changed. A torn tail is moved to a file of its own.
+// The first bytes that are no record end the log, unless the witness or something later proves that they had been
+// synced: then they are damage, and recovery fails with nothing changed. A torn tail is moved to a file of its own.
 Result<Recovered> recover(Folder& folder, Survey survey, LogPosition from, const Replay& replay);
 
 }  // namespace escrow::log

@@ -17,15 +17,8 @@ void Tail::add_block(std::size_t size, LogPosition written) {
     if (blocks_.front().capacity == capacity) block = std::move(blocks_.front());
     blocks_.pop_front();
   }
-  if (!block.bytes)
-    block = {spare_ && capacity == block_size_ ? std::move(spare_) : allocate_pages(capacity), capacity};
+  if (!block.bytes) block = {allocate_pages(capacity), capacity};
   begin_block(std::move(block), {address(LogPosition(page_floor(end_.value))), end_.value % kPageSize});
-}
-
-std::span<char> Tail::add_spare() {
-  if (spare_ || held_ + block_size_ > budget_) return {};
-  spare_ = allocate_pages(block_size_);
-  return {spare_.get(), block_size_};
 }
 
 void Tail::begin_block(Block block, std::string_view last_page) {

@@ -23,9 +23,6 @@ class Tail {
   }
   // Continues in a new block with room for `size`. It may reuse one that ends before `written`.
   void add_block(std::size_t size, LogPosition written);
-  // While it is still growing to its budget, allocates the next block ahead of need and returns its memory.
-  std::span<char> add_spare();
-  [[nodiscard]] std::span<char> newest_block() const { return {blocks_.back().bytes.get(), blocks_.back().capacity}; }
   // Takes `size` bytes at the end, for the caller to fill. There must be room.
   char* extend(std::size_t size);
 
@@ -53,7 +50,6 @@ class Tail {
   std::size_t held_ = 0;
   LogPosition end_;
   std::deque<Block> blocks_;
-  Pages spare_;
 };
 
 }  // namespace escrow::log

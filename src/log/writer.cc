@@ -11,8 +11,12 @@ constexpr const char* kReserve = "reserve";
 
 }  // namespace
 
-Writer::Writer(Folder& folder, std::uint64_t segment_size, OpenMode mode, LogPosition end)
-    : folder_(folder), segment_size_(page_ceiling(segment_size)), mode_(mode), progress_{end, end} {}
+Writer::Writer(Folder& folder, Salt salt, std::uint64_t segment_size, OpenMode mode, LogPosition end)
+    : folder_(folder),
+      segment_size_(page_ceiling(segment_size)),
+      mode_(mode),
+      witness_(folder, salt),
+      progress_{end, end} {}
 
 bool Writer::submit(std::vector<Slice>& slices, bool sync) {
   const std::lock_guard lock(mutex_);
@@ -49,6 +53,7 @@ Status Writer::write_all(bool sync) {
   if (sync && progress_.synced < progress_.written) {
     if (const Status synced = file_->sync(); !synced) return Error{Fault::kIo, synced.error().message};
     progress_.synced = progress_.written;
+    static_cast<void>(witness_.note(progress_.synced));
   }
   return {};
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "log/format.h"
+#include "log/witness.h"
 
 namespace escrow::log {
 
@@ -27,7 +28,7 @@ struct Progress {
 // `submit` is for the core thread, `write_gathered` for the writer thread.
 class Writer {
  public:
-  Writer(Folder& folder, std::uint64_t segment_size, OpenMode mode, LogPosition end);
+  Writer(Folder& folder, Salt salt, std::uint64_t segment_size, OpenMode mode, LogPosition end);
 
   // Takes the slices. True if the caller must now have `write_gathered` run.
   [[nodiscard]] bool submit(std::vector<Slice>& slices, bool sync);
@@ -35,6 +36,9 @@ class Writer {
   // After kNoSpace nothing is lost, and the next call tries again. After any other error nothing is ever written
   // again: the kernel may have dropped the pages, and a later sync would report success without them.
   Result<Progress> write_gathered();
+
+  // For any thread.
+  void sync_witness() const { static_cast<void>(witness_.sync()); }
 
  private:
   Status write_all(bool sync);
@@ -46,6 +50,7 @@ class Writer {
   Folder& folder_;
   const std::uint64_t segment_size_;
   const OpenMode mode_;
+  const Witness witness_;  // Its errors are ignored: one that lags only notices less.
 
   std::mutex mutex_;  // Guards the next three.
   std::vector<Slice> gathered_;

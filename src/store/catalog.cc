@@ -58,6 +58,16 @@ Queue& Catalog::queue_to_change(QueueKey key) {
   return queues[key.queue];
 }
 
+void Catalog::restart_queue(QueueKey key, PageFile& pages) {
+  Queue& queue = queue_to_change(key);
+  queue.entries.clear(pages);
+  queue = {};
+  for (auto& [name, group] : groups_) {
+    group.offsets.erase(key);
+    group.windows.erase(key);
+  }
+}
+
 Group& Catalog::group_to_change(std::string_view name) {
   auto found = groups_.find(name);
   if (found == groups_.end()) found = groups_.emplace(name, Group{.config = {.name = std::string(name)}}).first;

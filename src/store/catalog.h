@@ -88,6 +88,8 @@ class Catalog {
   [[nodiscard]] const ByName<Group>& groups() const { return groups_; }
 
   Queue& queue_to_change(QueueKey key);
+  // Empties the queue, and has every group forget it.
+  void restart_queue(QueueKey key, PageFile& pages);
   Group& group_to_change(std::string_view name);
   void apply(const TopicConfig& config, PageFile& pages);
   void apply(const GroupConfig& config);

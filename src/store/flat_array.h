@@ -63,6 +63,17 @@ class FlatArray {
     set(pages, index, std::span(&value, 1), refers_to);
   }
 
+  // The first index from `index` on for which `is_set(element)` holds. It passes over unwritten extents quickly.
+  template <class IsSet>
+  [[nodiscard]] std::optional<std::uint64_t> find_set(PageFile& pages, std::uint64_t index, IsSet is_set) const {
+    for (auto it = extents_.lower_bound(index / kPerExtent); it != extents_.end(); ++it) {
+      for (index = std::max(index, it->first * kPerExtent); index < (it->first + 1) * kPerExtent; ++index) {
+        if (is_set(get(pages, index))) return index;
+      }
+    }
+    return {};
+  }
+
   // Adds the pages of the elements from `begin` up to `end` that `get` would have to wait for.
   void find_cold(PageFile& pages, std::uint64_t begin, std::uint64_t end, ColdPages& cold) const {
     for (std::uint64_t index = begin; index < end; index += kPerPage - index % kPerPage) {

@@ -5,8 +5,6 @@
 namespace escrow::store {
 namespace {
 
-constexpr const char* kPagesName = "pages";
-
 struct Loaded {
   std::unique_ptr<State> state;
   log::Recovered recovered;
@@ -31,11 +29,7 @@ Result<Loaded> replay(Folder& folder, const log::Survey& survey, std::unique_ptr
   auto recovered = log::recover(folder, survey, from, [&](const log::Record& record) {
     while (segment + 1 != survey.segments.end() && segment[1] <= record.position) ++segment;
     Status replayed = state->replay(record, *segment);
-    if (state->pages.wants_write()) {
-      PageBatch batch = state->pages.take_dirty();
-      // On a full disk the pages stay in memory, so that the broker can still start and let consumers free space.
-      state->pages.finish_write(batch, static_cast<bool>(state->pages.write(batch)));
-    }
+    state->spill();
     return replayed;
   });
   ESCROW_TRY(recovered);

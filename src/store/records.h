@@ -133,7 +133,7 @@ struct TxnStatus {
   Timestamp changed_at;  // The last check, or the verdict. Zero before either.
   std::uint16_t checks = 0;
   TxnState state = TxnState::kUnknown;
-  Source source = Source::kNone;  // Of the verdict.
+  Source source = Source::kNone;  // Of the verdict. While it is parked, see `awaits_operator`.
   bool sender_answered = false;
   bool doubted = false;  // A check said ROLLBACK, which may only mean "still running".
   bool conflicted = false;
@@ -141,6 +141,8 @@ struct TxnStatus {
 
   [[nodiscard]] bool undecided() const { return state == TxnState::kPending || state == TxnState::kParked; }
   [[nodiscard]] bool open() const { return undecided() || state == TxnState::kHeld; }
+  // Parked by a repair of the log, which may have lost its verdict. Nobody is asked, and only an operator decides.
+  [[nodiscard]] bool awaits_operator() const { return state == TxnState::kParked && source == Source::kOperator; }
   // Rolled back on a check's word alone, which a COMMIT may yet overturn.
   [[nodiscard]] bool inferred() const { return state == TxnState::kRolledBack && source == Source::kCheck && !fenced; }
   static void fields(auto& self, auto& io) {

@@ -27,6 +27,13 @@ Status State::replay(const log::Record& record, LogPosition segment) {
                                                                                                       segment);
 }
 
+void State::spill() {
+  if (!pages.wants_write()) return;
+  PageBatch batch = pages.take_dirty();
+  // On a full disk the pages stay in memory, so that the broker can still start and let consumers free space.
+  pages.finish_write(batch, static_cast<bool>(pages.write(batch)));
+}
+
 void State::note_message(MessageId id, Timestamp time, const Placed& at) {
   const bool known = !newest_in_segment.empty() && newest_in_segment.rbegin()->first == at.segment;
   Timestamp& newest = known ? newest_in_segment.rbegin()->second : newest_in_segment[at.segment];
@@ -43,6 +50,8 @@ void State::note_failure(const Delivery& delivery, const Placed& at) {
 MessageId State::apply(Published& fact, const Placed& at) {
   const MessageId id = resolve(fact, at.ref);
   Queue& queue = catalog.queue_to_change(fact.entry.delivery.key());
+  // Only if a repair has lost the record that deleted the topic.
+  if (id == id_of(at) && fact.offset < queue.end) catalog.restart_queue(fact.entry.delivery.key(), pages);
   queue.entries.set(pages, static_cast<std::uint64_t>(fact.offset), fact.entry, fact.entry.delivery.body);
   queue.end = std::max(queue.end, fact.offset + 1);
   queue.newest = std::max(queue.newest, fact.entry.time);

@@ -43,6 +43,9 @@ struct State {
   // Decodes a record from the log and applies it.
   Status replay(const log::Record& record, LogPosition segment);
 
+  // For a replay, which needs to wait for no log: writes index pages once enough have changed.
+  void spill();
+
   static void fields(auto& self, auto& io) {
     io(self.pages, self.catalog, self.txns, self.timers, self.keys, self.moved, self.start, self.newest_in_segment);
   }

@@ -3,6 +3,7 @@
 #include "base/logging.h"
 #include "store/checkpoint.h"
 #include "store/record_codec.h"
+#include "store/restate.h"
 
 namespace escrow::store {
 namespace {
@@ -10,11 +11,11 @@ namespace {
 constexpr Millis kTendingInterval{500};
 constexpr Millis kOffsetsInterval{1000};
 
+}  // namespace
+
 std::uint32_t identity_of(log::Salt salt) {
   return static_cast<std::uint32_t>(hash64({reinterpret_cast<const char*>(&salt), sizeof salt}));
 }
-
-}  // namespace
 
 Store::Store(Folders folders, Executors executors, const Options& options, std::unique_ptr<State> state,
              log::Recovered recovered)
@@ -77,35 +78,9 @@ void Store::log_offsets() {
 }
 
 void Store::trim(LogPosition start, std::vector<Trimmed::Bounds> queues) {
-  restate_catalog();
+  restate_catalog(*state_, [&](auto fact) { append(std::move(fact)); });
   append(Trimmed{start, txns().next_id(), timers().next_id(), std::move(queues)});
   checkpoint_wanted_ = true;
-}
-
-void Store::restate_catalog() {
-  for (const Topic& topic : catalog().topics()) {
-    append(topic.config);
-    for (const QueueKey key : topic.keys()) {
-      const auto& discarded = topic.queues[key.queue].discarded;
-      for (auto next = discarded.next_after({}); next; next = discarded.next_after(next)) {
-        const auto offset = static_cast<QueueOffset>(next.value);
-        const QueueEntry emptied = entry(key, offset);
-        append(Discarded{key, offset, emptied.id, emptied.time});
-      }
-    }
-  }
-  for (const auto& [name, group] : catalog().groups()) {
-    append(group.config);
-    for (const auto& [topic, subscription] : group.subscriptions) append(subscription);
-    if (!group.members.empty()) append(MembersSet{name, group.members});
-    if (!group.offsets.empty()) append(OffsetsSet{name, {group.offsets.begin(), group.offsets.end()}});
-    if (!group.locks.empty()) append(LocksSet{name, {group.locks.begin(), group.locks.end()}});
-    std::vector<LeasesSet> windows;
-    for (const auto& [queue, window] : group.windows) {
-      windows.push_back({name, queue, window.next, true, {window.leases.begin(), window.leases.end()}});
-    }
-    for (LeasesSet& window : windows) append(std::move(window));
-  }
 }
 
 QueueEntry Store::entry(QueueKey queue, QueueOffset offset) {
@@ -144,13 +119,13 @@ void Store::warm(ColdPages pages, Task then) {
   });
 }
 
-void Store::read_message(MessageId id, std::function<void(Result<MessageRecord>)> done) {
+void Store::read_message(MessageId id, std::function<void(Result<MessageRecord>)> done, bool indexed) {
   // A copy comes first: the original may still be there, but point to a body that is not.
   const LogPosition moved = state_->moved.find(id);
-  const log::RecordRef ref{moved ? moved : LogPosition(id.value)};
+  const log::RecordRef ref{.position = moved ? moved : LogPosition(id.value), .indexed = indexed || moved};
   log_->read({&ref, 1}, [this, id, ref, done = std::move(done)](const Result<log::Log::Records>& read) mutable {
     if (!read && read.error().fault != Fault::kNotFound) return done(read.error());
-    if (state_->moved.find(id) > ref.position) return read_message(id, std::move(done));
+    if (state_->moved.find(id) > ref.position) return read_message(id, std::move(done), true);
     const auto message = read ? parse_message(read->front()) : std::nullopt;
     if (!message || message->id != id || message->delivery.body < start()) {
       return done(fail(Fault::kNotFound, "no message is stored at offset {}", id.value));

@@ -26,6 +26,9 @@ struct Folders {
   Folder& index;
 };
 
+// A number that tells one data folder from others. It does not give away the salt.
+std::uint32_t identity_of(log::Salt salt);
+
 // The log, and the state derived from it. A record changes the state as it is appended, so the next command sees it;
 // the outside world must not until the log has settled that far.
 //
@@ -53,7 +56,6 @@ class Store {
   [[nodiscard]] log::Log& log() { return *log_; }
   [[nodiscard]] const Executors& executors() const { return executors_; }
   [[nodiscard]] LogPosition start() const { return state_->start; }
-  // A number that tells this data folder from others. It does not give away the salt.
   [[nodiscard]] std::uint32_t identity() const { return identity_; }
 
   // `offset` lies within the queue. An entry whose body is before `start()` has expired.
@@ -67,8 +69,8 @@ class Store {
 
   // Reads pages off the core thread, then runs `then` on it.
   void warm(ColdPages pages, Task then);
-  // Reads the record that a message id leads to. The id may be anything that a client sent.
-  void read_message(MessageId id, std::function<void(Result<MessageRecord>)> done);
+  // Reads the record that a message id leads to. The id may be anything that a client sent, unless it is `indexed`.
+  void read_message(MessageId id, std::function<void(Result<MessageRecord>)> done, bool indexed = false);
 
   [[nodiscard]] Timestamp newest_in_segment(LogPosition base) const;
   [[nodiscard]] std::uint64_t bytes_used() const;
@@ -104,7 +106,6 @@ class Store {
 
   Store(Folders folders, Executors executors, const Options& options, std::unique_ptr<State> state,
         log::Recovered recovered);
-  void restate_catalog();
   void prepare_write_back(Timestamp now);
   void begin_write_back();
   void finish_write_back(const Status& written);

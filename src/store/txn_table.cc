@@ -8,6 +8,11 @@ ColdPages TxnTable::cold(TxnId id) const {
   return cold;
 }
 
+TxnId TxnTable::first_from(TxnId id) const {
+  const auto found = rows_.find_set(pages_, id.value, [](const Txn& txn) { return static_cast<bool>(txn.half()); });
+  return found ? std::min(TxnId(*found), next_id_) : next_id_;
+}
+
 void TxnTable::put(TxnId id, const Txn& txn) {
   rows_.set(pages_, id.value, txn, txn.delivery.body);
   open_.set(id, txn.status.open());
@@ -44,11 +49,17 @@ void TxnTable::apply(const Commit& commit, MessageId record, Timestamp time) {
 
 void TxnTable::apply(const Trimmed& trimmed) {
   next_id_ = std::max(next_id_, trimmed.next_txn);
-  // Halves rise with row numbers, and a row that is already gone reads as zero.
-  const auto end = first_not(std::uint64_t{1}, next_id_.value, [&](std::uint64_t index) {
-    return rows_.get(pages_, index).half().value < trimmed.start.value;
+  // Only if a repair has lost its verdict, or the record that carried it forward.
+  visit_open_before(trimmed.start, [&](TxnId id, const Txn& /*txn*/) {
+    for (IdSet<TxnId>* set : {&open_, &parked_, &held_}) set->erase(id);
   });
-  first_retained_ = TxnId(end);
+  // Halves rise with row numbers. Rows are missing where they are already gone, and where a repair has lost them.
+  const auto is_before = [&](std::uint64_t index) {
+    const MessageId half = get(first_from(TxnId(index))).half();
+    return half && half.value < trimmed.start.value;
+  };
+  first_retained_ = first_from(TxnId(first_not(std::uint64_t{1}, next_id_.value, is_before)));
+  const std::uint64_t end = first_retained_.value;
   for (TxnId id; (id = conflicted_.previous_before(first_retained_));) conflicted_.erase(id);
   // What is open has been carried forward. Once decided, it answers repeated verdicts for as long as its body stays.
   absl::erase_if(carried_, [&](const auto& extent) { return extent.second < trimmed.start; });

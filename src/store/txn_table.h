@@ -18,6 +18,9 @@ class TxnTable {
   [[nodiscard]] Txn get(TxnId id) const { return id < next_id_ ? rows_.get(pages_, id.value) : Txn{}; }
   [[nodiscard]] ColdPages cold(TxnId id) const;
 
+  // The first transaction from `id` on that has a row, or `next_id`.
+  [[nodiscard]] TxnId first_from(TxnId id) const;
+
   [[nodiscard]] TxnId next_id() const { return next_id_; }
   [[nodiscard]] const IdSet<TxnId>& open() const { return open_; }
   [[nodiscard]] const IdSet<TxnId>& parked() const { return parked_; }

@@ -23,6 +23,8 @@ class Segments {
   void follow(Step step, log::RecordType type, std::string_view bytes) {
     // Nothing after the end of a segment is read, so no record goes there.
     if (step <= Step::kLargeRecord && type == log::kSegmentEnd) step = Step::kNextSegment;
+    // A longer gap could lead past records that were written.
+    if (type == log::kGap) bytes = bytes.substr(0, sizeof(LogPosition) - 1);
     if (step == Step::kRecord) {
       append(type, bytes);
     } else if (step == Step::kLargeRecord) {

@@ -1,9 +1,17 @@
 import base64
+import itertools
 import json
+import os
+import shutil
+import struct
+from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 
-from remoting import COMMIT
+from broker import ROOT, Broker, eventually, free_ports
+from command_line import CommandLine
+from remoting import COMMIT, Consumer, Producer
 
 
 def snapshot(folder):
@@ -93,3 +101,149 @@ def test_a_running_brokers_folder_is_refused(broker, escrow):
 def test_a_folder_without_a_log_is_not_made_one(escrow, tmp_path):
     assert "holds no log" in escrow.error("store", "verify", tmp_path / "mistyped", code=3)
     assert list(tmp_path.iterdir()) == []
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != "lock"}
+
+
+def start_fails(escrow, folder):
+    ports = free_ports(4)
+    settings = {"namesrvPort": ports + 1, "listenPort": ports + 2, "httpPort": 0, "grpcPort": 0}
+    words = [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+    return escrow.error("serve", "--data-dir", folder, *words, code=1)
+
+
+def flip(path):
+    overwrite(path, 100, bytes([path.read_bytes()[100] ^ 1]))
+
+
+def shorten(path):
+    os.truncate(path, 100)
+
+
+HARMS = [flip, shorten, Path.unlink]
+
+
+def test_derived_files_are_rebuilt_unaided(broker, producer, consumer):
+    producer.end(producer.prepare(), COMMIT)
+    consumer.close()
+    producer.close()
+    for number, (name, harm) in enumerate(itertools.product(["checkpoint", "pages"], HARMS)):
+        broker.stop()
+        harm(broker.data / "index" / name)
+        broker.start()
+
+        def delivered(group=f"group-{number}"):
+            with suppress(OSError, struct.error), closing(Consumer(broker, group)) as reader:  # A rebuild hangs up.
+                return reader.bodies()
+
+        assert eventually(delivered) == [b"paid"]
+    # A missing checkpoint is not logged, and no pull may have read the flipped page.
+    assert broker.log().count("rebuilding the indexes") >= 4
+
+
+@pytest.mark.parametrize("harm", HARMS)
+def test_a_repair_salvages_the_rest_and_lists_the_loss(broker, escrow, producer, consumer, harm):
+    sent = [(b"%d" % number).ljust(300_000) for number in range(10)]
+    for body in sent:
+        producer.send(body=body)
+    broker.kill()
+    shutil.rmtree(broker.data / "index")
+    victim = sorted(broker.data.glob("log/*.log"))[1]
+    harm(victim)
+    assert "escrow store repair" in start_fails(escrow, broker.data)
+
+    before = contents(broker.data)
+    planned = escrow.json("store", "repair", broker.data, "--dry-run")
+    assert "--yes" in escrow.error("store", "repair", broker.data, code=2)
+    assert "nothing was changed" in escrow.at_terminal("store", "repair", broker.data, typed="n\n", code=1)
+    assert contents(broker.data) == before
+
+    done = escrow.json("store", "repair", broker.data, "--yes")
+    assert done["findings"] == planned["findings"]
+    assert [json.loads(line) for line in Path(done["report"]).read_text().splitlines()] == done["findings"]
+    assert [path.read_bytes() for path in broker.data.glob(f"log/{victim.name}.*")] == (
+        [before[victim]] if victim in before else []
+    )
+    assert "nothing to repair" in escrow("store", "repair", broker.data)
+    assert "sound" in escrow("store", "verify", broker.data)
+    [lost] = (finding for finding in done["findings"] if finding["what"] == "messages")
+    assert (lost["fate"], lost["of"], lost["first"], lost["last"]) == ("lost", "orders", 3, 3 if harm is flip else 5)
+    broker.start()
+    assert Consumer(broker).bodies() == sent[:3] + sent[lost["last"] + 1 :]
+
+
+def test_a_transaction_whose_verdict_is_lost_waits_for_the_operator(broker, escrow, api, producer):
+    half = producer.prepare()
+    producer.end(half, COMMIT)
+    broker.kill()
+    shutil.rmtree(broker.data / "index")
+    [commit] = (record for record in records(escrow, broker.data) if record["type"] == "published")
+    overwrite(min(broker.data.glob("log/*.log")), commit["position"] + 9, b"????")
+    assert half.id in escrow("store", "repair", broker.data, "--yes")
+    broker.start()
+    assert api.state(half) == "parked"
+    assert Producer(broker).end(half, COMMIT) != 0
+    escrow("txn", "commit", half.id, "--yes")
+    assert Consumer(broker).bodies() == [b"paid"]
+
+
+def test_a_repair_needs_a_stopped_broker_and_a_log(broker, escrow, tmp_path):
+    assert "in use" in escrow.error("store", "repair", broker.data, "--yes", code=1)
+    assert "holds no log" in escrow.error("store", "repair", tmp_path / "mistyped", "--yes", code=3)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_backup_under_load_has_all_that_was_acknowledged(start_broker, tmp_path):
+    broker = start_broker(fileReservedTime="0.00003")
+    escrow, producer = CommandLine(broker.url), Producer(broker)
+    producer.send(body=b"0")
+    Consumer(broker)
+    sent = [b"0"]
+
+    def work():
+        body = b"%d" % len(sent)
+        producer.end(producer.prepare(body=body), COMMIT)
+        sent.append(body)
+        producer.send("RMQ_SYS_TRACE_TOPIC", bytes(30_000))
+
+    first = min(broker.data.glob("log/*.log"))
+    eventually(lambda: work() or not first.exists())
+    acknowledged = len(sent)
+    backup = escrow.start("store", "backup", broker.data, tmp_path / "data")
+    eventually(lambda: work() or backup.poll() is not None)
+    assert backup.returncode == 0, backup.communicate()
+    backup.communicate()
+    assert "not empty" in escrow.error("store", "backup", broker.data, tmp_path / "data", code=1)
+    assert "sound" in escrow("store", "verify", tmp_path / "data")
+
+    restored = Broker(tmp_path)
+    try:
+        bodies = Consumer(restored).bodies()
+    finally:
+        restored.kill()
+    assert bodies == sent[: max(len(bodies), acknowledged)]
+
+
+def crc32c(data, crc):
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    return crc
+
+
+def test_a_folder_from_a_newer_version_is_refused_untouched(escrow, tmp_path):
+    """The header is made from the words of docs/storage.md alone."""
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "data")
+    assert "sound" in escrow("store", "verify", folder)
+    newest = max(folder.glob("log/*.log"))
+    [salt] = struct.unpack_from("<Q", newest.read_bytes(), 20)
+    rest = struct.pack("<I8sIQ", 28 | 1 << 24, b"ESCROWLG", 1000, salt)
+    seed = (salt ^ int(newest.stem)) * 0x9E3779B97F4A7C15 % 2**64 >> 32
+    overwrite(newest, 0, struct.pack("<I", crc32c(rest, seed)) + rest)
+    before = contents(folder)
+    assert "needs a newer Escrow" in start_fails(escrow, folder)
+    assert "needs a newer Escrow" in escrow.error("store", "repair", folder, "--yes", code=1)
+    assert contents(folder) == before

@@ -166,6 +166,9 @@ TEST(Recovery, ALostLogIsNotTakenForANewOne) {
   node.stop();
   for (const std::string& name : segments_on(node.disk)) node.disk.delete_file("log", name);
   EXPECT_THAT(node.start(), Fails(Fault::kCorrupt, "restore the log"));
+  EXPECT_THAT(segments_on(node.disk), ElementsAre());
+  node.disk.delete_file("log", "synced");
+  EXPECT_THAT(node.start(), Fails(Fault::kCorrupt, "restore the log"));
 }
 
 TEST(Recovery, TheCheckpointThatAStartReliesOnIsMadeDurable) {

@@ -92,9 +92,11 @@ class LogTest : public ::testing::Test {
   // Leaves a durable record, then a torn one.
   void tear_the_tail() {
     write("whole");
+    const std::string witness = disk.read_file("log", "synced");
     const log::RecordRef torn = write("torn");
     kill();
     disk.flip_bit("log", first, torn.position.value);
+    disk.write_file("log", "synced", witness);
   }
 
   const std::string first = log::segment_name(LogPosition(0));
@@ -238,6 +240,26 @@ TEST_F(LogTest, AFlippedBitInAnySyncedRecordIsReportedAndNothingIsChanged) {
   EXPECT_THAT(must(reopen()), SizeIs(refs.size()));
 }
 
+TEST_F(LogTest, DamageToTheLastBatchIsNotTakenForATornTail) {
+  write("first");
+  const log::RecordRef last = write("acknowledged just before kill -9");
+  kill();
+  const std::string bytes = disk.read_file("log", first);
+  disk.flip_bit("log", first, last.position.value + 10);
+  EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, fmt::format("at byte {}:", last.position.value)));
+  disk.write_file("log", first, bytes.substr(0, last.position.value));
+  EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, fmt::format("at byte {}:", last.position.value)));
+}
+
+TEST_F(LogTest, AShortenedEndIsNoticedAfterAPowerCutOnceTheLogWasTended) {
+  const log::RecordRef last = write("tended");
+  tend();
+  kill();
+  disk.lose_power(1, Unsynced::kDropAll);
+  disk.truncate_file("log", first, last.position.value);
+  EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, "had been synced"));
+}
+
 TEST_F(LogTest, ADamagedRecordIsNeverServed) {
   const log::RecordRef ref = write("precious");
   write_segments(3);
@@ -256,10 +278,8 @@ TEST_F(LogTest, AMissingOrShortenedSegmentIsReported) {
       disk.delete_file("log", name);
       EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, "missing"));
     }
-    if (name != names.back()) {
-      disk.write_file("log", name, bytes.substr(0, 5000));
-      EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, name));
-    }
+    disk.write_file("log", name, bytes.substr(0, 2000));
+    EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, name));
     disk.write_file("log", name, bytes);
   }
   EXPECT_TRUE(must(reopen()) == written);

@@ -1,6 +1,7 @@
 """The real binary, on loopback ports that were free a moment ago."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
@@ -33,11 +34,11 @@ def eventually(probe):
 
 
 def free_ports(count):
-    """The first of `count` free ports in a row."""
+    """The first of `count` free ports in a row, below those that the kernel hands to outgoing connections."""
     while True:
-        with ExitStack() as held, suppress(OSError, OverflowError):
-            first = held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-            for port in range(first + 1, first + count):
+        with ExitStack() as held, suppress(OSError):
+            first = random.randrange(12_000, 19_000)
+            for port in range(first, first + count):
                 held.enter_context(socket.create_server(("127.0.0.1", port)))
             return first
 

@@ -1,9 +1,12 @@
 """The measurements. Each takes a running broker and gives samples of one or more figures."""
 
 import os
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from .broker import is_listening
+from .escrow import ESCROW
 from .session import Options, Session
 from .settings import GB, KIB, MIB, TrialError
 
@@ -21,6 +24,11 @@ _CONCURRENCIES: list[Options] = [
         (4, 1024, 64),
         (4, 4096, 64),
     )
+]
+# The consumer keeps as many receives open as there are queues, and each message is a call to acknowledge.
+_GRPC_CONCURRENCIES: list[Options] = [
+    {"connections": 4, "in_flight": in_flight, "backlog": 4 * in_flight, "queues": queues}
+    for in_flight, queues in ((64, 8), (256, 8), (256, 16), (1024, 32))
 ]
 _JAVA_THREADS = "32,128"
 _PACED: Options = {"topic": "paced", "queues": 4, "connections": 4, "in_flight": 1024, "rate": 10_000}
@@ -86,6 +94,26 @@ def sdk_client(session: Session) -> Samples:
         yield "sdk", rate
     yield "sdk_cpu", outcome["cpu_micros"] / max(outcome["delivered"], 1)
     yield "sdk_memory", outcome["peak_resident_kib"] / KIB
+
+
+def grpc(session: Session) -> Samples:
+    broker, effort = session.broker, session.effort
+    broker.wipe()
+    session.start()
+    deadline = time.monotonic() + 60
+    while not is_listening(broker.settings.grpc_port) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    load: Options = {"topic": "grpc", "grpc": f"127.0.0.1:{broker.settings.grpc_port}", "patience": 70}
+    if broker.label != ESCROW:
+        session.run(load | _GRPC_CONCURRENCIES[0] | {"warm_up": 0, "duration": effort.jvm_warm_up})
+    load |= max(_GRPC_CONCURRENCIES, key=lambda concurrency: session.timed(load | concurrency)["per_second"])
+    for _ in range(effort.runs):
+        outcome = session.timed(load)
+        yield "grpc_rate", outcome["per_second"]
+        yield "grpc_cpu", outcome.cpu_seconds * 1e6 / max(outcome["delivered"], 1)
+        yield "grpc_memory", outcome.peak_anonymous_bytes / MIB
+    lone: Options = {"topic": "grpc-lone", "queues": 4, "connections": 1, "in_flight": 1, "backlog": 1}
+    yield "grpc_lone", session.timed(load | lone)["send_to_delivery_ms/p50"]
 
 
 def start(session: Session) -> Samples:

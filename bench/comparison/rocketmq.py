@@ -1,9 +1,10 @@
 """Apache RocketMQ with the JVM options of its own start scripts and a 2 GiB heap.
 
-Version 4 has no `bindAddress`, and no version has one for its replication port, so those listen on every interface
-while a comparison runs.
+Version 4 has no `bindAddress`, and no version has one for its replication port or its proxy, so those listen on every
+interface while a comparison runs.
 """
 
+import json
 import os
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from pathlib import Path
 from . import maven
 from .broker import Broker, is_listening
 from .process import Server
+from .rows import ASYNC_FLUSH, PROXY
 from .settings import GB, Settings, TrialError
 
 _OPENS = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "sun.nio.ch", "jdk.internal.ref")]
@@ -48,7 +50,7 @@ def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
 
 class RocketMq(Broker):
     def __init__(self, settings: Settings, version: str, flush: str) -> None:
-        self._classpath = maven.classpath(version)
+        self._classpath = maven.classpath(version, proxy=flush == PROXY)
         super().__init__(settings, label_of(version, flush))
         self._flush = flush
         self.further_settings: dict[str, object] = {}  # For the next launch.
@@ -92,7 +94,7 @@ class RocketMq(Broker):
             "listenPort": self.settings.broker_port,
             "storePathRootDir": self.data,
             "storePathCommitLog": self.data / "commitlog",
-            "flushDiskType": self._flush,
+            "flushDiskType": ASYNC_FLUSH if self._flush == PROXY else self._flush,
             "enablePropertyFilter": "true",
             # These two let `make_room` work at any hour, and promptly.
             "deleteWhen": ";".join(f"{hour:02}" for hour in range(24)),
@@ -100,11 +102,21 @@ class RocketMq(Broker):
         }
         return self._java("broker", _BROKER_JVM, configuration | self.further_settings)
 
+    def _as_proxy(self, broker_file: Path) -> list[str]:
+        """The arguments that start the broker inside the proxy's process."""
+        ports = {"grpcServerPort": self.settings.grpc_port, "remotingListenPort": self.settings.http_port}
+        file = self.folder / "conf" / "rmq-proxy.json"
+        file.write_text(json.dumps({"rocketMQClusterName": "DefaultCluster"} | ports))
+        files = ["-bc", str(broker_file), "-pc", str(file)]
+        return ["org.apache.rocketmq.proxy.ProxyStartup", "-pm", "local", "-n", self.settings.namesrv, *files]
+
     def _java(self, role: str, options: list[str], configuration: dict[str, object]) -> Server:
         file = self.folder / f"{role}.conf"
         addresses = {"namesrvAddr": self.settings.namesrv, "bindAddress": "127.0.0.1"}
         file.write_text("".join(f"{key}={value}\n" for key, value in (addresses | configuration).items()))
-        main = f"org.apache.rocketmq.{role}.{role.title()}Startup"
-        command = ["java", *options, *_OPENS, f"-Duser.home={self.folder}", "-cp", self._classpath, main]
+        main = [f"org.apache.rocketmq.{role}.{role.title()}Startup", "-c", str(file)]
+        if role == "broker" and self._flush == PROXY:
+            main = self._as_proxy(file)
+        command = ["java", *options, *_OPENS, f"-Duser.home={self.folder}", "-cp", self._classpath, *main]
         environment = {"ROCKETMQ_HOME": str(self.folder), "NAMESRV_ADDR": self.settings.namesrv}
-        return Server([*command, "-c", str(file)], self.folder / f"{role}.out", environment)
+        return Server(command, self.folder / f"{role}.out", environment)

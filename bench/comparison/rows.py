@@ -9,6 +9,7 @@ from .settings import CLIENT_VERSION
 
 ASYNC_FLUSH = "ASYNC_FLUSH"
 SYNC_FLUSH = "SYNC_FLUSH"
+PROXY = "proxy"  # In place of a flush mode: the default one, behind the gRPC proxy in local mode.
 PER_SECOND = "/s"
 CLIENTS = "Clients of Escrow"
 
@@ -39,6 +40,12 @@ HEADLINES = (
 )
 SECTIONS = {
     "1 KiB transactions": HEADLINES,
+    "1 KiB transactions over gRPC": (
+        Row("Delivered and acknowledged", "grpc_rate", lead=5, flush=PROXY),
+        Row("Broker CPU per transaction", "grpc_cpu", " µs", lead=7, flush=PROXY),
+        Row("Anonymous memory under load", "grpc_memory", " MiB", limit=128, flush=PROXY),
+        Row("Half send to acknowledgement, one in flight, p50", "grpc_lone", " ms", lead=2, flush=PROXY),
+    ),
     "Other shapes": (
         Row("128 B bodies", "body-128", lead=1),
         Row("16 KiB bodies", "body-16k", lead=1),

@@ -12,7 +12,7 @@ from .broker import Broker
 from .escrow import ESCROW, Escrow
 from .results import Results
 from .rocketmq import RocketMq, label_of
-from .rows import ASYNC_FLUSH, SYNC_FLUSH
+from .rows import ASYNC_FLUSH, PROXY, SYNC_FLUSH
 from .session import Session
 from .settings import Settings, TrialError
 from .trials import Rival, Trial
@@ -35,6 +35,8 @@ class Schedule:
             self._rival_stage(version, ASYNC_FLUSH, Rival.ASYNC | (Rival.TIMERS if has_timers else Rival.NONE))
         for version in versions:
             self._rival_stage(version, SYNC_FLUSH, Rival.SYNC)
+            if not version.startswith("4."):
+                self._rival_stage(version, PROXY, Rival.PROXY)
         if versions:
             fastest = max(versions, key=lambda name: self._results.median(label_of(name, ASYNC_FLUSH), "rate") or 0)
             self._rival_stage(fastest, ASYNC_FLUSH, Rival.FASTEST)

@@ -13,6 +13,7 @@ class Rival(Flag):
     ASYNC = auto()  # Every version, with its default ASYNC_FLUSH.
     SYNC = auto()  # Every version, with SYNC_FLUSH.
     TIMERS = auto()  # The versions that have timers.
+    PROXY = auto()  # The versions that have a gRPC proxy.
     FASTEST = auto()  # Only the version with the best transaction rate.
 
 
@@ -38,6 +39,7 @@ TRIALS = (
     Trial("java", measures.java_client, Rival.ASYNC | Rival.SYNC),
     Trial("sdk", measures.sdk_client, Rival.NONE),
     Trial("timers", measures.delayed("timers", {"timer": 1}), Rival.TIMERS),
+    Trial("grpc", measures.grpc, Rival.PROXY, needs_warmth=False),
     Trial("restart", measures.restart, Rival.ASYNC, keeps_log=True),
     Trial("start", measures.start, Rival.ASYNC, keeps_log=True, needs_warmth=False),
     _shape("body-128", {"body": 128}),

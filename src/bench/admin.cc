@@ -52,15 +52,18 @@ Status create_topics(const Options& options, const Route& route) {
   const Result<Connection*> broker = network->connect(route.address);
   ESCROW_TRY(broker);
   for (std::uint32_t index = 0; index < options.topics; ++index) {
-    ESCROW_TRY(network->demand(**broker, {RequestCode::kUpdateAndCreateTopic,
-                                          {{"topic", options.topic_name(index)},
-                                           {"defaultTopic", std::string(kTemplateTopic)},
-                                           {"readQueueNums", std::to_string(options.queues)},
-                                           {"writeQueueNums", std::to_string(options.queues)},
-                                           {"perm", "6"},
-                                           {"topicFilterType", "SINGLE_TAG"},
-                                           {"topicSysFlag", "0"},
-                                           {"order", "false"}}}));
+    Request create{RequestCode::kUpdateAndCreateTopic,
+                   {{"topic", options.topic_name(index)},
+                    {"defaultTopic", std::string(kTemplateTopic)},
+                    {"readQueueNums", std::to_string(options.queues)},
+                    {"writeQueueNums", std::to_string(options.queues)},
+                    {"perm", "6"},
+                    {"topicFilterType", "SINGLE_TAG"},
+                    {"topicSysFlag", "0"},
+                    {"order", "false"}}};
+    // RocketMQ's proxy takes one type of message on a topic.
+    if (!options.grpc.empty() && !options.plain) create.fields["attributes"] = "+message.type=TRANSACTION";
+    ESCROW_TRY(network->demand(**broker, create));
   }
   return {};
 }

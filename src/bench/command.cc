@@ -99,6 +99,10 @@ void declare_modes(CLI::App& app, Options& options) {
                "Read and verify what one --produce-only run with the same --body left")
       ->excludes(produce, retries, lookups, sql92, "--pending");
   app.add_flag("--first-send", options.first_send, "Only time how long a starting broker takes to accept a send");
+  app.add_option("--grpc", options.grpc, "Send, receive and acknowledge over gRPC, in cleartext, at this address")
+      ->type_name("HOST:PORT")
+      ->group("Target")
+      ->excludes(orderly, sql92, retries, "--consume-only", "--topics", "--batch", "--timer");
   app.add_flag("--json", options.json, "Print one JSON object");
 }
 

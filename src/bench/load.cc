@@ -4,10 +4,10 @@
 #include <ctime>
 #include <random>
 
-#include "bench/consumer.h"
-#include "bench/context.h"
+#include "bench/grpc_load.h"
 #include "bench/lookups.h"
-#include "bench/producer.h"
+#include "bench/remoting_consumer.h"
+#include "bench/remoting_producer.h"
 
 namespace escrow::bench {
 namespace {
@@ -25,15 +25,18 @@ Seconds cpu_used() { return Seconds(static_cast<double>(std::clock()) / CLOCKS_P
 class Load {
  public:
   explicit Load(Context& context)
-      : options_(context.options), tally_(context.tally), context_(context), producer_(context) {}
+      : options_(context.options),
+        tally_(context.tally),
+        context_(context),
+        producer_(options_.grpc.empty() ? std::make_unique<RemotingProducer>(context) : make_grpc_producer(context)) {}
 
   Status run() {
     if (!options_.consume_only) {
       ESCROW_TRY(create_topics(options_, context_.route));
-      ESCROW_TRY(producer_.connect());
+      ESCROW_TRY(producer_->connect());
     }
     if (!options_.produce_only) {
-      consumer_ = std::make_unique<Consumer>(context_);
+      consumer_ = options_.grpc.empty() ? std::make_unique<RemotingConsumer>(context_) : make_grpc_consumer(context_);
       ESCROW_TRY(consumer_->connect());
     }
     if (options_.pending > 0) ESCROW_TRY(leave_pending());
@@ -44,14 +47,14 @@ class Load {
 
     ESCROW_TRY(context_.network.idle(kAfterglow));
     if (consumer_) ESCROW_TRY(consumer_->leave());
-    return options_.lookups > 0 ? time_lookups(context_, producer_.sent()) : Status();
+    return options_.lookups > 0 ? time_lookups(context_, producer_->sent()) : Status();
   }
 
  private:
   Status leave_pending() {
-    producer_.begin({.count = options_.pending});
-    ESCROW_TRY(drive([&](Time) { return producer_.finished(); }));
-    if (!producer_.finished())
+    producer_->begin({.count = options_.pending});
+    ESCROW_TRY(drive([&](Time) { return producer_->finished(); }));
+    if (!producer_->finished())
       return fail(Fault::kUnavailable, "the broker stopped accepting the pending transactions");
     tally_.acknowledged = {};
     return {};
@@ -62,12 +65,12 @@ class Load {
     const bool by_count = options_.count > 0;
     tally_.window_start = by_count ? start : start + nanos(options_.warm_up);
     if (!by_count) tally_.window_end = tally_.window_start + nanos(options_.duration);
-    producer_.begin({.start = start,
-                     .end = tally_.window_end,
-                     .count = by_count ? options_.count : std::numeric_limits<std::uint64_t>::max(),
-                     .rate = options_.rate});
-    ESCROW_TRY(drive([&](Time) { return producer_.finished() && (!consumer_ || tally_.undelivered() == 0); }));
-    tally_.unanswered = producer_.in_flight();
+    producer_->begin({.start = start,
+                      .end = tally_.window_end,
+                      .count = by_count ? options_.count : std::numeric_limits<std::uint64_t>::max(),
+                      .rate = options_.rate});
+    ESCROW_TRY(drive([&](Time) { return producer_->finished() && (!consumer_ || tally_.undelivered() == 0); }));
+    tally_.unanswered = producer_->in_flight();
     if (!consumer_) tally_.expected = 0;
     if (by_count) tally_.window_end = (consumer_ ? tally_.delivered : tally_.acknowledged).last;
     return {};
@@ -92,13 +95,14 @@ class Load {
       const Time now = read_clock();
       if (now >= keep_alive_at_) keep_alive(now);
       const Time wake_at =
-          std::min({producer_.advance(now), consumer_ ? consumer_->advance(now) : Time::max(), now + kTick});
+          std::min({producer_->advance(now), consumer_ ? consumer_->advance(now) : Time::max(), now + kTick});
+      ESCROW_TRY(producer_->flush());
       if (done(now)) return {};
       if (const std::uint64_t total = tally_.acknowledged.total + received(); std::exchange(progress, total) != total) {
         progress_at = now;
       }
-      const bool awaits_timers = consumer_ && producer_.in_flight() == 0;
-      if (awaits_timers) progress_at = std::max(progress_at, producer_.latest_due());
+      const bool awaits_timers = consumer_ && producer_->in_flight() == 0;
+      if (awaits_timers) progress_at = std::max(progress_at, producer_->latest_due());
       if (now - progress_at > options_.patience) return {};
       ESCROW_TRY(context_.network.wait(wake_at));
     }
@@ -106,7 +110,7 @@ class Load {
 
   void keep_alive(Time now) {
     keep_alive_at_ = now + kKeepAliveInterval;
-    producer_.keep_alive();
+    producer_->keep_alive();
     if (consumer_) consumer_->keep_alive();
   }
 
@@ -115,7 +119,7 @@ class Load {
   const Options& options_;
   Tally& tally_;
   Context& context_;
-  Producer producer_;
+  std::unique_ptr<Producer> producer_;
   std::unique_ptr<Consumer> consumer_;
   Time keep_alive_at_ = read_clock() + kKeepAliveInterval;
 };

@@ -48,8 +48,12 @@ struct Loop {
 
 class Socket final : public Connection {
  public:
-  Socket(Loop& loop, tcp::socket socket, std::string address, Network::Handler handler)
-      : loop_(loop), socket_(std::move(socket)), address_(std::move(address)), handler_(std::move(handler)) {
+  Socket(Loop& loop, tcp::socket socket, std::string address, Network::Handler handler, Network::Reader reader)
+      : loop_(loop),
+        socket_(std::move(socket)),
+        address_(std::move(address)),
+        handler_(std::move(handler)),
+        reader_(std::move(reader)) {
     read();
   }
 
@@ -89,12 +93,19 @@ class Socket final : public Connection {
       }
       in_.commit(count);
       loop_.arrival = read_clock();
-      if (const Status handled = handle_frames(); handled) {
+      if (const Status handled = reader_ ? handle_bytes() : handle_frames(); handled) {
         read();
       } else {
         loop_.stop(handled.error());
       }
     });
+  }
+
+  Status handle_bytes() {
+    const Result<std::size_t> used = reader_(in_.view());
+    ESCROW_TRY(used);
+    in_.consume(*used);
+    return {};
   }
 
   Status handle_frames() {
@@ -122,6 +133,7 @@ class Socket final : public Connection {
   tcp::socket socket_;
   std::string address_;
   Network::Handler handler_;
+  Network::Reader reader_;
   Buffer in_;
   Buffer out_;
   std::size_t missing_ = 0;  // Of the frame that has partly arrived.
@@ -134,6 +146,14 @@ class AsioNetwork final : public Network {
   explicit AsioNetwork(Nanos patience) : patience_(patience) {}
 
   Result<Connection*> connect(const std::string& address, Handler handler) override {
+    return open(address, std::move(handler), {});
+  }
+
+  Result<Connection*> connect_bytes(const std::string& address, Reader reader) override {
+    return open(address, {}, std::move(reader));
+  }
+
+  Result<Connection*> open(const std::string& address, Handler handler, Reader reader) {
     const std::size_t colon = address.rfind(':');
     if (colon == std::string::npos) return fail(Fault::kInvalid, "the address {} is not HOST:PORT", address);
     std::string host = address.substr(0, colon);
@@ -145,7 +165,7 @@ class AsioNetwork final : public Network {
           tcp::resolver(loop_.context).resolve(host, address.substr(colon + 1), tcp::resolver::numeric_service));
       socket.set_option(tcp::no_delay(true));
       socket.non_blocking(true);
-      return &sockets_.emplace_back(loop_, std::move(socket), address, std::move(handler));
+      return &sockets_.emplace_back(loop_, std::move(socket), address, std::move(handler), std::move(reader));
     } catch (const asio::system_error& error) {
       return fail(Fault::kIo, "cannot connect to {}: {}", address, error.code().message());
     }

@@ -55,6 +55,9 @@ class Network {
 
   // `address` is `host:port`. The connection lasts as long as the network.
   virtual Result<Connection*> connect(const std::string& address, Handler handler = {}) = 0;
+  // For another protocol. `reader` is given the bytes that have arrived, and returns how many it has used.
+  using Reader = std::function<Result<std::size_t>(std::string_view)>;
+  virtual Result<Connection*> connect_bytes(const std::string& address, Reader reader) = 0;
   // Sends what has gathered, then handles what arrives. Returns after the first arrivals, or at `until`.
   virtual Status wait(Time until) = 0;
   // When the frames being handled were read.

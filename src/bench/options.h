@@ -10,6 +10,7 @@ namespace escrow::bench {
 // The shape of one run. command.cc explains each value to the user, and checks it.
 struct Options {
   std::string namesrv = "127.0.0.1:9876";
+  std::string grpc;  // Empty for Remoting.
   std::string topic = "bench";
   std::uint32_t topics = 1;
   std::uint32_t queues = 16;

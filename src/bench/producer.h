@@ -2,14 +2,14 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <vector>
 
 #include "bench/context.h"
-#include "bench/send_writer.h"
 
 namespace escrow::bench {
 
-// Sends messages, ends their transactions and answers checks.
+// Decides what is sent when. The kind for each protocol sends it, ends its transaction and answers checks.
 class Producer {
  public:
   // One stretch of sending, which stops at whichever limit comes first.
@@ -21,9 +21,12 @@ class Producer {
   };
 
   explicit Producer(Context& context);
+  virtual ~Producer() = default;
 
-  Status connect();
-  void keep_alive();
+  virtual Status connect() = 0;
+  virtual void keep_alive() = 0;
+  // Hands the network what `advance` and `keep_alive` have begun.
+  virtual Status flush() { return {}; }
 
   void begin(const Phase& phase);
   // Sends what is due, and returns when to call again if nothing arrives before then.
@@ -35,10 +38,18 @@ class Producer {
   [[nodiscard]] std::uint64_t sent() const { return next_sequence_; }
   [[nodiscard]] Time latest_due() const { return latest_due_; }
 
+ protected:
+  // More than one are a batch. Their lane is taken until one of the two notes below.
+  virtual void send(std::span<const Stamp> stamps, Time now) = 0;
+  [[nodiscard]] const Stamp* first_in(std::uint32_t lane) const;
+  void note_busy(std::uint32_t lane);
+  void note_acknowledged(std::uint32_t index);
+
+  Context& context_;
+
  private:
   // A place for one send in flight.
   struct Lane {
-    Connection* connection = nullptr;
     std::vector<Stamp> stamps;  // Empty while the lane is free.
     Time meant_at{};
   };
@@ -46,18 +57,10 @@ class Producer {
     std::uint32_t lane;
     Time retry_at;
   };
-  struct Ending;
 
   void start_send(Time meant_at, Time now);
-  Status handle(Connection& connection, const wire::Frame& frame);
-  Status handle_answer(const wire::Frame& frame);
-  Status handle_check(Connection& connection, const wire::Frame& frame);
-  void end_transaction(Connection& connection, const Ending& ending);
 
-  Context& context_;
-  SendWriter writer_;
   std::uint64_t backlog_limit_;
-  std::vector<Connection*> connections_;
   std::vector<Lane> lanes_;
   std::deque<std::uint32_t> free_lanes_;  // Oldest first, so a slow pace still uses every connection.
   std::deque<Refused> refused_;

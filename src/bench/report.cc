@@ -71,7 +71,7 @@ std::string describe(const Options& options, const Tally& tally) {
   if (options.has_timers()) report["early"] = tally.early;
   report["busy_answers"] = tally.busy;
   report["checks_answered"] = tally.checks;
-  if (tally.delivered.total > 1) {
+  if (tally.delivered.total > 1 && options.grpc.empty()) {
     report["log_bytes_per_message"] = ratio(static_cast<double>(tally.last_log_offset - tally.first_log_offset),
                                             static_cast<double>(tally.delivered.total - 1));
   }

@@ -19,6 +19,7 @@ import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.PullStatus;
 import org.apache.rocketmq.client.consumer.rebalance.AllocateMessageQueueAveragely;
 import org.apache.rocketmq.client.exception.MQClientException;
+import org.apache.rocketmq.client.impl.MQClientManager;
 import org.apache.rocketmq.client.producer.DefaultMQProducer;
 import org.apache.rocketmq.client.producer.SendResult;
 import org.apache.rocketmq.client.producer.SendStatus;
@@ -103,8 +104,15 @@ public abstract class Scenario {
     aim(stopped).setSendMsgTimeout(TIMEOUT_MILLIS);
     closeAfterTest(stopped::shutdown);
     stopped.start();
-    awaitNameServer(stopped);
+    awaitNameServer(bePatient(stopped));
     return stopped;
+  }
+
+  /** Look-ups of queues, offsets and messages have a timeout of their own, which exists only after the start. */
+  private static <T extends ClientConfig> T bePatient(T started) {
+    var shared = MQClientManager.getInstance().getOrCreateMQClientInstance(started);
+    shared.getMQAdminImpl().setTimeoutMillis(TIMEOUT_MILLIS);
+    return started;
   }
 
   /** A send gives up after a fixed 3 s if a background look-up is still connecting. This look-up waits its turn. */
@@ -171,6 +179,7 @@ public abstract class Scenario {
       reader.setConsumerPullTimeoutMillis(TIMEOUT_MILLIS);
       closeAfterTest(reader::shutdown);
       reader.start();
+      bePatient(reader);
     }
     return reader;
   }
@@ -180,6 +189,7 @@ public abstract class Scenario {
       admin = aim(new DefaultMQAdminExt(TIMEOUT_MILLIS));
       closeAfterTest(admin::shutdown);
       admin.start();
+      bePatient(admin);
     }
     return admin;
   }

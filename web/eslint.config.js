@@ -24,6 +24,11 @@ export default [
   },
   // The type of every phrase is inferred from the English one.
   { files: ["src/text/en.ts"], rules: { "@typescript-eslint/explicit-module-boundary-types": "off" } },
+  // The example and the driver of the Node.js client, which scripts/lint checks from the repository's root.
+  {
+    files: ["examples/**/*.js", "tests/clients/**/*.js"],
+    languageOptions: { sourceType: "commonjs", globals: globals.node },
+  },
   // Tests hand functions to the browser to run.
   {
     files: ["test/**/*.js"],

@@ -12,6 +12,7 @@
   <properties>
     <variant>client5</variant>
     <rocketmq.version>5.5.1</rocketmq.version>
+    <parallelism>24</parallelism>
   </properties>
 
   <profiles>
@@ -24,6 +25,27 @@
     </profile>
     <profile>
       <id>client5</id>
+    </profile>
+    <!-- The gRPC clients, through their drivers. Of the other tests it takes only the support. -->
+    <profile>
+      <id>grpc</id>
+      <properties>
+        <variant>grpc</variant>
+        <parallelism>40</parallelism>
+      </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <configuration>
+              <testIncludes>
+                <include>escrow/clients/support/*</include>
+                <include>escrow/clients/grpc/*</include>
+              </testIncludes>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 
@@ -72,6 +94,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <systemPropertyVariables>
+            <escrow.root>${project.basedir}/../../..</escrow.root>
             <escrow.work>${project.build.directory}/brokers</escrow.work>
             <rocketmq.home.dir>${project.basedir}/src/test/mqadmin-home</rocketmq.home.dir>
             <rocketmq.client.logLevel>WARN</rocketmq.client.logLevel>
@@ -83,7 +106,7 @@
               junit.jupiter.execution.parallel.enabled = true
               junit.jupiter.execution.parallel.mode.default = concurrent
               junit.jupiter.execution.parallel.config.strategy = fixed
-              junit.jupiter.execution.parallel.config.fixed.parallelism = 24
+              junit.jupiter.execution.parallel.config.fixed.parallelism = ${parallelism}
               junit.jupiter.execution.timeout.default = 4m
             </configurationParameters>
           </properties>

@@ -49,6 +49,7 @@ struct Settings {
   std::uint32_t transaction_check_max = 15;
   Millis parked_check_interval{600'000};  // Zero for never.
   bool reject_transactions = false;
+  std::uint32_t max_open_transactions = 20'000'000;
 
   std::vector<Millis> delay_levels = default_delay_levels();  // Level 1 comes first. Never empty.
   Millis timer_max_delay = std::chrono::hours(72);

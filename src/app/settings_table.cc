@@ -55,6 +55,8 @@ std::vector<Setting> make_table() {
       {"parkedCheckInterval", milliseconds(&S::parked_check_interval, 0),
        "The gap between checks of a parked transaction. 0 means never."},
       {"rejectTransactionMessage", either(&S::reject_transactions), "Whether half messages are refused."},
+      {"maxOpenTransactions", number(&S::max_open_transactions, 1, 1'000'000'000),
+       "How many transactions may be pending, parked or held for their order. Past it, half messages are refused."},
       {"messageDelayLevel", delays(&S::delay_levels), "The delay of each level, from level 1. Retries use them too."},
       {"timerMaxDelaySec", seconds(&S::timer_max_delay, 1), "How far ahead a message's delivery time may be."},
       {"fileReservedTime", hours(&S::retention),

@@ -20,6 +20,7 @@ broker::Config broker_config(const Settings& settings) {
           .default_queues = static_cast<std::uint16_t>(settings.default_queue_count),
           .max_body_size = settings.max_message_size,
           .reject_transactions = settings.reject_transactions,
+          .max_open_transactions = settings.max_open_transactions,
           .first_check_after = settings.transaction_timeout,
           .max_check_gap = settings.transaction_check_interval,
           .max_checks = static_cast<std::uint16_t>(std::min(settings.transaction_check_max, 65535U)),

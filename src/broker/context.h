@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,7 @@ struct Config {
   std::size_t max_body_size = 0;
 
   bool reject_transactions = false;
+  std::uint64_t max_open_transactions = 0;
   Millis first_check_after{};
   Millis max_check_gap{};
   std::uint16_t max_checks = 0;
@@ -51,6 +54,13 @@ struct Counters {
   std::uint64_t refused_sends = 0;
 };
 
+// What the open pulls and receives of all connections take.
+struct PollLoad {
+  std::size_t weight = 0;
+  std::size_t bytes_being_read = 0;
+  std::deque<std::function<void()>> waiting_reads;
+};
+
 // What every rule works on. All of src/broker runs on the core thread.
 struct Context {
   store::Store& store;
@@ -58,6 +68,7 @@ struct Context {
   Timestamp now;  // As last told by the event loop.
   Counters counters;
   Access access;
+  PollLoad polls;
 
   [[nodiscard]] const store::Catalog& catalog() const { return store.catalog(); }
 };

@@ -12,14 +12,19 @@ class FilterCache {
     if (type != Filter::kSql92) return Filter::parse(type, expression);
     if (const auto known = filters_.find(expression); known != filters_.end()) return known->second;
     auto filter = Filter::parse(type, expression);
-    if (filters_.size() == kMost) filters_.clear();
-    if (filter) filters_.emplace(expression, *filter);
+    if (!filter) return filter;
+    if ((bytes_ += expression.size()) > kMostBytes) {
+      filters_.clear();
+      bytes_ = expression.size();
+    }
+    filters_.emplace(expression, *filter);
     return filter;
   }
 
  private:
-  static constexpr std::size_t kMost = 1024;
+  static constexpr std::size_t kMostBytes = 256 * kKiB;
   store::TextMap<Filter> filters_;
+  std::size_t bytes_ = 0;  // Of the expressions.
 };
 
 }  // namespace escrow::broker

@@ -9,9 +9,12 @@ Status check_client_id(std::string_view id) {
   return fail(Fault::kInvalid, "a client id must have 1 to {} bytes", kClientIdSize);
 }
 
-Status check_polls(std::size_t open) {
-  if (open < kPullsPerConnection) return {};
-  return fail(Fault::kUnavailable, "the limit of {} open pulls on one connection is reached", kPullsPerConnection);
+Status check_polls(std::size_t own, std::size_t all) {
+  if (own > kPullsPerConnection) {
+    return fail(Fault::kUnavailable, "the limit of {} open pulls on one connection is reached", kPullsPerConnection);
+  }
+  if (own <= kPullsAlwaysAllowed || all <= kPulls) return {};
+  return fail(Fault::kUnavailable, "the limit of {} open pulls on all connections is reached", kPulls);
 }
 
 Status check_invisibility(Millis asked) {

@@ -10,12 +10,18 @@ namespace escrow::broker::limits {
 constexpr std::size_t kTopics = 100'000;
 constexpr std::size_t kGroups = 50'000;
 constexpr std::size_t kQueuesPerTopic = 1024;
+// These two keep the records that list all queues, or all members, within the size of a record.
+constexpr std::size_t kQueues = 1'000'000;
+constexpr std::size_t kMembersPerGroup = 10'000;
 constexpr std::size_t kSubscriptionsPerGroup = 10'000;
 constexpr std::size_t kClientIdSize = 1024;
-constexpr std::uint64_t kOpenTransactions = 20'000'000;
 // Clients read 32,767 bytes at most, and that must also hold what the broker adds on delivery.
 constexpr std::size_t kPropertiesSize = 31 * kKiB;
 constexpr std::size_t kPullsPerConnection = 20'000;
+constexpr std::size_t kPulls = 200'000;
+constexpr std::size_t kPullsAlwaysAllowed = 128;    // On each connection, however many the others have.
+constexpr std::size_t kBytesBeingRead = 32 * kMiB;  // For all consumers.
+constexpr std::size_t kMessagesPerSend = 65'536;
 constexpr Millis kPullWait{60'000};
 constexpr std::int64_t kBatchMessages = 1024;   // In one answer to a consumer.
 constexpr std::int64_t kBatchBytes = 1 * kMiB;  // A single message may be larger.
@@ -30,8 +36,10 @@ constexpr std::uint64_t kSlowingBacklog = 12 * kMiB;
 constexpr std::uint64_t kRefusingBacklog = 64 * kMiB;
 
 Status check_client_id(std::string_view id);
-// Whether a connection with that many open pulls or receives may start another.
-Status check_polls(std::size_t open);
+// How many pulls or receives one with this filter counts as. A parsed filter takes many times the size of its text.
+constexpr std::size_t poll_weight(std::string_view expression) { return 1 + expression.size() / 128; }
+// Whether a connection may have this many open, and all connections together that many.
+Status check_polls(std::size_t own, std::size_t all);
 Status check_invisibility(Millis asked);
 
 struct Batch {

@@ -37,6 +37,12 @@ Status Members::join(ConnectionId connection, std::string_view name, Member memb
   if (member.topics.size() > limits::kSubscriptionsPerGroup) {
     return fail(Fault::kForbidden, "a group may subscribe to at most {} topics", limits::kSubscriptionsPerGroup);
   }
+  const std::string& id = clients_.at(connection).id;
+  if (const auto& known = (*group)->members;
+      known.size() >= limits::kMembersPerGroup && !std::ranges::binary_search(known, id)) {
+    return fail(Fault::kForbidden, "the limit of {} members of a group is reached; one that left counts for {} s",
+                limits::kMembersPerGroup, kRememberMissing.count());
+  }
   for (auto& [topic, interest] : member.topics) {
     ESCROW_TRY(names::check_topic(topic));
     interest.filter = Filter::parse(interest.filter_type, interest.expression);
@@ -45,7 +51,6 @@ Status Members::join(ConnectionId connection, std::string_view name, Member memb
     topics_.of_group(names::retry_topic(name), (*group)->config.retry_queues);
   }
 
-  const std::string& id = clients_.at(connection).id;
   Live& live = live_[std::string(name)];
   std::erase_if(live.roster,
                 [&](const auto& old) { return old.first != connection && clients_.at(old.first).id == id; });

@@ -12,6 +12,20 @@ namespace {
 // With this, a client that asks for much and reads nothing holds a bounded amount of memory.
 constexpr std::size_t kReadsPerConnection = 8;
 
+// A job knows its place in each list that it is in, so that leaving one takes no search.
+template <class Job>
+void enlist(std::vector<std::shared_ptr<Job>>& list, const std::shared_ptr<Job>& job, std::size_t Job::* place) {
+  (*job).*place = list.size();
+  list.push_back(job);
+}
+
+template <class Job>
+void delist(std::vector<std::shared_ptr<Job>>& list, const Job& job, std::size_t Job::* place) {
+  (*list.back()).*place = job.*place;
+  std::swap(list[job.*place], list.back());
+  list.pop_back();
+}
+
 }  // namespace
 
 struct Pulls::Job {
@@ -25,17 +39,21 @@ struct Pulls::Job {
   std::optional<Filter> filter;
   std::int64_t filter_version = 0;
   Timestamp deadline;
+  std::size_t weight = 0;
   Millis pause{1};
   bool has_waited = false;
   Done done;
   std::optional<ByTime::iterator> parked;
+  std::size_t place_by_queue = 0;
+  std::size_t place_by_connection = 0;
 };
 
 void Pulls::pull(const Pull& request, Done done) {
   const auto job = std::make_shared<Job>();
   if (const Status admitted = admit(request, *job); !admitted) return done(admitted.error());
   job->done = std::move(done);
-  ++loads_[job->connection].pulls;
+  loads_[job->connection].weight += job->weight;
+  context_.polls.weight += job->weight;
   attempt(job);
 }
 
@@ -49,7 +67,8 @@ Status Pulls::admit(const Pull& request, Job& job) {
   }
   const auto queue = rules_.topics.queue(request.topic, request.queue);
   ESCROW_TRY(queue);
-  ESCROW_TRY(limits::check_polls(loads_[request.connection].pulls));
+  const std::size_t weight = limits::poll_weight(request.expression.value_or(""));
+  ESCROW_TRY(limits::check_polls(loads_[request.connection].weight + weight, context_.polls.weight + weight));
   const auto [max_messages, max_bytes] = limits::batch_of(request.max_messages, request.max_bytes);
   job = {.connection = request.connection,
          .group = std::string(request.group),
@@ -59,7 +78,8 @@ Status Pulls::admit(const Pull& request, Job& job) {
          .max_messages = max_messages,
          .max_bytes = max_bytes,
          .filter_version = request.filter_version,
-         .deadline = context_.now + std::clamp(request.wait, Millis(0), limits::kPullWait)};
+         .deadline = context_.now + std::clamp(request.wait, Millis(0), limits::kPullWait),
+         .weight = weight};
   if (request.expression) {
     auto filter = filters_.parse(request.filter_type, *request.expression);
     ESCROW_TRY(filter);
@@ -141,12 +161,9 @@ void Pulls::attempt(const JobPtr& job, bool index_is_warm) {
   conclude(job, scan);
 }
 
-void Pulls::read(const JobPtr& job, std::vector<Scan::Candidate> candidates) {
-  std::vector<log::RecordRef> bodies;
-  bodies.reserve(candidates.size());
-  for (const Scan::Candidate& candidate : candidates) bodies.push_back(candidate.entry.delivery.body_ref());
+void Pulls::read(const JobPtr& job, std::vector<Scan::Candidate> wanted) {
   ++loads_[job->connection].reads;
-  context_.store.log().read(bodies, [this, job, candidates = std::move(candidates)](const auto& records) {
+  read_bodies(context_, std::move(wanted), [this, job](const auto& candidates, const auto& records) {
     if (rules_.clients.find(job->connection) == nullptr) return;
     --loads_[job->connection].reads;
     if (!records) {
@@ -187,18 +204,21 @@ void Pulls::answer(const JobPtr& job, Pulled::Outcome outcome, std::span<const M
 }
 
 void Pulls::finish(const JobPtr& job, const Result<Pulled>& result) {
-  --loads_[job->connection].pulls;
+  loads_[job->connection].weight -= job->weight;
+  context_.polls.weight -= job->weight;
   job->done(result);
 }
 
 void Pulls::park(const JobPtr& job, Timestamp until) {
   job->parked = by_time_.emplace(until, job);
-  by_queue_[job->queue].push_back(job);
+  enlist(by_queue_[job->queue], job, &Job::place_by_queue);
+  enlist(loads_[job->connection].parked, job, &Job::place_by_connection);
 }
 
 void Pulls::unpark(const JobPtr& job) {
   by_time_.erase(*std::exchange(job->parked, {}));
-  std::erase(by_queue_[job->queue], job);
+  delist(by_queue_[job->queue], *job, &Job::place_by_queue);
+  delist(loads_[job->connection].parked, *job, &Job::place_by_connection);
 }
 
 void Pulls::wake(const std::vector<QueueKey>& queues) {
@@ -206,10 +226,9 @@ void Pulls::wake(const std::vector<QueueKey>& queues) {
   for (const QueueKey queue : queues) {
     const auto parked = by_queue_.find(queue);
     if (parked == by_queue_.end()) continue;
-    woken.swap(parked->second);
-    for (const JobPtr& job : woken) by_time_.erase(*std::exchange(job->parked, {}));
+    woken = parked->second;
+    for (const JobPtr& job : woken) unpark(job);
     for (const JobPtr& job : woken) attempt(job);
-    woken.clear();
   }
 }
 
@@ -233,13 +252,11 @@ void Pulls::stop() {
 }
 
 void Pulls::disconnect(ConnectionId connection) {
-  const auto load = loads_.extract(connection);
-  if (!load || load.mapped().pulls == 0) return;
-  std::vector<JobPtr> gone;
-  for (const auto& [until, job] : by_time_) {
-    if (job->connection == connection) gone.push_back(job);
-  }
-  for (const JobPtr& job : gone) unpark(job);
+  const auto load = loads_.find(connection);
+  if (load == loads_.end()) return;
+  while (!load->second.parked.empty()) unpark(JobPtr(load->second.parked.back()));
+  context_.polls.weight -= load->second.weight;
+  loads_.erase(load);
 }
 
 }  // namespace escrow::broker

@@ -77,7 +77,7 @@ class Pulls {
   Status admit(const Pull& request, Job& job);
   Result<Scan::Terms> terms_of(const Job& job);
   void attempt(const JobPtr& job, bool index_is_warm = false);
-  void read(const JobPtr& job, std::vector<Scan::Candidate> candidates);
+  void read(const JobPtr& job, std::vector<Scan::Candidate> wanted);
   void conclude(const JobPtr& job, const Scan& scan);
   void park(const JobPtr& job, Timestamp until);
   void unpark(const JobPtr& job);
@@ -89,8 +89,9 @@ class Pulls {
   ByTime by_time_;
   absl::flat_hash_map<QueueKey, std::vector<JobPtr>> by_queue_;
   struct Load {
-    std::size_t pulls = 0;
+    std::size_t weight = 0;
     std::size_t reads = 0;
+    std::vector<JobPtr> parked;
   };
   absl::flat_hash_map<ConnectionId, Load> loads_;
   FilterCache filters_;

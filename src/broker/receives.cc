@@ -39,6 +39,7 @@ struct Receives::Job {
   bool from_first = false;
   bool ordered = false;
   Timestamp deadline;
+  std::size_t weight = 0;
   Done done;  // Empty once it is over.
 
   bool may_repeat = false;
@@ -57,7 +58,8 @@ ReceiveId Receives::receive(const Receive& request, Done done) {
   job->id = last_ = ReceiveId(last_.value + 1);
   job->done = std::move(done);
   open_.emplace_hint(open_.end(), job->id, job);
-  ++loads_[job->connection];
+  loads_[job->connection] += job->weight;
+  context_.polls.weight += job->weight;
   attempt(job);
   return job->id;
 }
@@ -72,7 +74,8 @@ Status Receives::admit(const Receive& request, Job& job) {
   ESCROW_TRY(filter);
   const auto group = rules_.groups.use(request.group);
   ESCROW_TRY(group);
-  ESCROW_TRY(limits::check_polls(loads_[request.connection]));
+  const std::size_t weight = limits::poll_weight(request.expression);
+  ESCROW_TRY(limits::check_polls(loads_[request.connection] + weight, context_.polls.weight + weight));
 
   const auto [max_messages, max_bytes] = limits::batch_of(request.max_messages, request.max_bytes);
   job = {.connection = request.connection,
@@ -87,6 +90,7 @@ Status Receives::admit(const Receive& request, Job& job) {
          .from_first = request.from_first,
          .ordered = request.ordered || (*group)->config.ordered,
          .deadline = context_.now + std::clamp(request.wait, Millis(0), limits::kPullWait),
+         .weight = weight,
          .may_repeat = !request.attempt_id.empty()};
   if (request.with_retries && !names::is_retry_topic(request.topic)) {
     job.retries = rules_.topics.of_group(names::retry_topic(request.group), (*group)->config.retry_queues).config.id;
@@ -293,30 +297,26 @@ Receives::Step Receives::lease_again(const JobPtr& job, const store::Group& grou
 
 // ---- Both ----
 
-void Receives::read(const JobPtr& job, QueueKey queue, Candidates candidates, OnRead on_read) {
-  std::vector<log::RecordRef> bodies;
-  bodies.reserve(candidates.size());
-  for (const Scan::Candidate& candidate : candidates) bodies.push_back(candidate.entry.delivery.body_ref());
+void Receives::read(const JobPtr& job, QueueKey queue, Candidates wanted, OnRead on_read) {
   reading_.emplace(job->group, queue);
-  context_.store.log().read(
-      bodies, [this, job, queue, candidates = std::move(candidates), on_read](const auto& records) {
-        reading_.erase({job->group, queue});
-        news_.push_back(queue);
-        if (!job->done) return;
-        const auto group = rules_.groups.consuming(job->group, job->topic);
-        const auto outdated = [&](const Scan::Candidate& candidate) {
-          const store::Queue& bounds = context_.catalog().queue(queue);
-          return candidate.entry.delivery.body < context_.store.start() || candidate.offset >= bounds.visible ||
-                 context_.store.entry(queue, candidate.offset).id != candidate.entry.id;
-        };
-        if (group && !stopping_ && std::ranges::none_of(candidates, outdated)) {
-          // What lies before damage can still be served.
-          if (!records && candidates.size() > 1) return read(job, queue, {candidates.front()}, on_read);
-          if (!records) return finish(job, Error{Fault::kCorrupt, records.error().message});
-          if (on_read(**group, candidates, *records) == Step::kTaken) return;
-        }
-        attempt(job);
-      });
+  read_bodies(context_, std::move(wanted), [this, job, queue, on_read](const auto& candidates, const auto& records) {
+    reading_.erase({job->group, queue});
+    news_.push_back(queue);
+    if (!job->done) return;
+    const auto group = rules_.groups.consuming(job->group, job->topic);
+    const auto outdated = [&](const Scan::Candidate& candidate) {
+      const store::Queue& bounds = context_.catalog().queue(queue);
+      return candidate.entry.delivery.body < context_.store.start() || candidate.offset >= bounds.visible ||
+             context_.store.entry(queue, candidate.offset).id != candidate.entry.id;
+    };
+    if (group && !stopping_ && std::ranges::none_of(candidates, outdated)) {
+      // What lies before damage can still be served.
+      if (!records && candidates.size() > 1) return read(job, queue, {candidates.front()}, on_read);
+      if (!records) return finish(job, Error{Fault::kCorrupt, records.error().message});
+      if (on_read(**group, candidates, *records) == Step::kTaken) return;
+    }
+    attempt(job);
+  });
 }
 
 Lease Receives::lease_for(const Job& job, Lease lease, Timestamp given_at) const {
@@ -362,7 +362,8 @@ void Receives::unpark(Job& job) {
 void Receives::drop(Job& job) {
   unpark(job);
   job.done = nullptr;
-  --loads_[job.connection];
+  loads_[job.connection] -= job.weight;
+  context_.polls.weight -= job.weight;
   open_.erase(job.id);
 }
 

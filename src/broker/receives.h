@@ -97,7 +97,7 @@ class Receives {
   Step lease_again(const JobPtr& job, const store::Group& group, QueueKey queue, bool repeated,
                    const Candidates& candidates, log::Log::Records bodies);
   using OnRead = std::function<Step(const store::Group&, const Candidates&, log::Log::Records)>;
-  void read(const JobPtr& job, QueueKey queue, Candidates candidates, OnRead on_read);
+  void read(const JobPtr& job, QueueKey queue, Candidates wanted, OnRead on_read);
   Step hand_out(const JobPtr& job, const store::Group& group, store::LeasesSet change, Timestamp given_at);
   [[nodiscard]] store::Lease lease_for(const Job& job, store::Lease lease, Timestamp given_at) const;
 

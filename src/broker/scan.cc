@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "broker/disagreement.h"
+#include "broker/limits.h"
 
 namespace escrow::broker {
 namespace {
@@ -85,6 +86,32 @@ bool Scan::look_at(const Candidate& candidate, const log::Record& body) {
   }
   ++next_;
   return taken_.size() < terms_.max_messages;
+}
+
+void read_bodies(Context& context, std::vector<Scan::Candidate> candidates, BodiesRead done) {
+  if (context.polls.bytes_being_read >= limits::kBytesBeingRead) {
+    context.polls.waiting_reads.emplace_back(
+        [&context, candidates = std::move(candidates), done = std::move(done)]() mutable {
+          read_bodies(context, std::move(candidates), std::move(done));
+        });
+    return;
+  }
+  std::vector<log::RecordRef> bodies;
+  bodies.reserve(candidates.size());
+  std::size_t bytes = 0;
+  for (const Scan::Candidate& candidate : candidates)
+    bytes += bodies.emplace_back(candidate.entry.delivery.body_ref()).size;
+  context.polls.bytes_being_read += bytes;
+  context.store.log().read(bodies, [&context, bytes, candidates = std::move(candidates),
+                                    done = std::move(done)](const Result<log::Log::Records>& records) {
+    PollLoad& load = context.polls;
+    load.bytes_being_read -= bytes;
+    for (; !load.waiting_reads.empty() && load.bytes_being_read < limits::kBytesBeingRead;
+         load.waiting_reads.pop_front()) {
+      load.waiting_reads.front()();
+    }
+    done(candidates, records);
+  });
 }
 
 }  // namespace escrow::broker

@@ -51,4 +51,8 @@ class Scan {
   bool blocked_ = false;
 };
 
+// Reads the candidates' bodies. Reads for all consumers share limits::kBytesBeingRead, and wait in line for it.
+using BodiesRead = std::function<void(const std::vector<Scan::Candidate>&, const Result<log::Log::Records>&)>;
+void read_bodies(Context& context, std::vector<Scan::Candidate> candidates, BodiesRead done);
+
 }  // namespace escrow::broker

@@ -14,6 +14,10 @@ constexpr std::uint64_t kDeferredOverhead = 512;
 // The size of the bodies and properties.
 Result<std::size_t> check_size(const Send& request, const Config& config) {
   if (request.parts.empty()) return fail(Fault::kBadMessage, "the send holds no message");
+  if (request.parts.size() > limits::kMessagesPerSend) {
+    return fail(Fault::kBadMessage, "the batch has {} messages, and the limit is {}", request.parts.size(),
+                limits::kMessagesPerSend);
+  }
   std::size_t bodies = 0;
   std::size_t properties = 0;
   for (const Send::Part& part : request.parts) {
@@ -149,8 +153,9 @@ Result<store::Txn> Sends::draft(const Send& request, Delivery delivery, const Di
 }
 
 Status Sends::check_open_transactions() const {
-  if (context_.store.txns().open().size() < limits::kOpenTransactions) return {};
-  return fail(Fault::kUnavailable, "the limit of {} open transactions is reached", limits::kOpenTransactions);
+  const std::uint64_t most = context_.config.max_open_transactions;
+  if (context_.store.txns().open().size() < most) return {};
+  return fail(Fault::kUnavailable, "{} transactions are open, which is all that maxOpenTransactions allows", most);
 }
 
 Content Sends::content_of(const Send& request, const Send::Part& part, const Directives& directives) {

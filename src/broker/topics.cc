@@ -20,9 +20,15 @@ std::vector<std::string> system_topics(const Config& config) {
           config.cluster_name + std::string(names::kReplySuffix), config.cluster_name, config.broker_name};
 }
 
+std::size_t queues_added(const store::Topic* old, const store::TopicConfig& config) {
+  const std::size_t had = old == nullptr ? 0 : old->queues.size();
+  return std::max<std::size_t>({had, config.read_queues, config.write_queues}) - had;
+}
+
 }  // namespace
 
 Topics::Topics(Context& context) : context_(context) {
+  for (const store::Topic& topic : context.catalog().topics()) queues_ += topic.queues.size();
   for (const std::string& name : system_topics(context.config)) {
     if (find(name) == nullptr) write(plain(name, 1));
   }
@@ -78,8 +84,12 @@ Status Topics::put(store::TopicConfig config) {
       return fail(Fault::kInvalid, "a topic has 1 to {} queues, not {}", limits::kQueuesPerTopic, queues);
     }
   }
-  if (context_.catalog().topic(config.name) == nullptr && context_.catalog().topics().size() >= limits::kTopics) {
+  const store::Topic* old = context_.catalog().topic(config.name);
+  if (old == nullptr && context_.catalog().topics().size() >= limits::kTopics) {
     return fail(Fault::kForbidden, "the limit of {} topics is reached", limits::kTopics);
+  }
+  if (const std::size_t added = queues_added(old, config); added != 0 && queues_ + added > limits::kQueues) {
+    return fail(Fault::kForbidden, "the limit of {} queues in all topics is reached", limits::kQueues);
   }
   config.deleted = false;
   write(std::move(config));
@@ -102,6 +112,7 @@ void Topics::write(store::TopicConfig config) {
         return group.second.subscriptions.contains(config.name);
       });
   if (!exists || old->config.read_queues != config.read_queues) changed_.push_back(config.name);
+  queues_ += queues_added(old, config);
   context_.store.append(std::move(config));
 }
 

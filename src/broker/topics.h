@@ -44,6 +44,7 @@ class Topics {
 
   Context& context_;
   std::vector<std::string> changed_;
+  std::size_t queues_ = 0;  // Of all topics. One that shrinks or is deleted keeps its own.
 };
 
 }  // namespace escrow::broker

@@ -158,9 +158,10 @@ struct Records {
             encoded(store::OffsetsSet{.group = "billing", .offsets = {{{}, 70'000}}})};
   }
 };
-using AllRecords = Records<store::Published, store::Prepared, store::Scheduled, store::TxnChanged,
-                           store::TimerCancelled, store::Discarded, store::TopicConfig, store::GroupConfig,
-                           store::Subscription, store::MembersSet, store::OffsetsSet, store::LocksSet, store::Trimmed>;
+using AllRecords =
+    Records<store::Published, store::Prepared, store::Scheduled, store::TxnChanged, store::TimerCancelled,
+            store::Discarded, store::TopicConfig, store::GroupConfig, store::Subscription, store::MembersSet,
+            store::OffsetsSet, store::LocksSet, store::LeasesSet, store::Trimmed>;
 
 const bool kSegments =
     add({"log_segment", run_segments, segment_seeds, {"ESCROWLG", "\x17\x5A\x17\x5A\x17\x5A\x17\x5A", "\2\x10"}});

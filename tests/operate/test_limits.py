@@ -68,7 +68,7 @@ def sends(broker, body):
         return producer.send("large", body)
 
 
-@pytest.mark.parametrize("from_disk", [False])
+@pytest.mark.parametrize("from_disk", [False, True])
 def test_thousands_that_never_read_cost_a_bounded_amount(broker, api, from_disk):
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     api.call("PUT", "/topics/orders", {"queues": 2})

@@ -1,0 +1,215 @@
+#include "broker/limits.h"
+
+#include <deque>
+
+#include "broker/broker.h"
+#include "support/scenario.h"
+#include "wire/batch.h"
+
+// The limits of docs/limits.md. Each is tried at its value and one past it, where the refusal must name it.
+namespace escrow::testing {
+namespace {
+
+namespace limits = broker::limits;
+
+::testing::AssertionResult names_limit(const Received& reply, wire::ResultCode code, std::string_view limit) {
+  return ::testing::AssertionResult(reply.result() == code && mentions(reply.remark, limit))
+         << reply.code << ": " << reply.remark;
+}
+
+class Limits : public ::testing::Test {
+ protected:
+  Received put_topic(const std::string& name, std::size_t queues, const std::string& attributes = "") {
+    const std::string count = std::to_string(queues);
+    return producer.link->call(kUpdateAndCreateTopic, {{"topic", name},
+                                                       {"readQueueNums", count},
+                                                       {"writeQueueNums", count},
+                                                       {"perm", "6"},
+                                                       {"attributes", attributes}});
+  }
+
+  Received heartbeat(std::string_view body) { return producer.link->call(kHeartBeat, {}, body); }
+  Received join(std::string_view client, std::string_view group, std::string_view subscriptions = "") {
+    return heartbeat(
+        fmt::format(R"({{"clientID":"{}","consumerDataSet":[{{"groupName":"{}","subscriptionDataSet":[{}]}}]}})",
+                    client, group, subscriptions));
+  }
+
+  // Nothing if the pull is parked. Its filter makes it count as `weight` pulls.
+  std::optional<Received> park(const SimConsumer& consumer, std::size_t weight) {
+    const Fields filter{{"sysFlag", "6"}, {"subscription", "paid" + std::string(128 * (weight - 1), ' ')}};
+    const auto opaque = consumer.link->post(kPullMessage, with(consumer.pull_fields("orders", 0, 0, 1min), filter));
+    node.run();
+    return consumer.link->take_response(opaque);
+  }
+  void park_the_most(const SimConsumer& consumer) {
+    for (int i = 0; i < 40; ++i) ASSERT_FALSE(park(consumer, limits::kPullsPerConnection / 40));
+  }
+
+  void restart() {
+    node.lose_power_and_restart();
+    producer.reconnect();
+  }
+  store::Store& store() { return node.broker().context.store; }
+
+  SimNode node;
+  SimProducer producer{node};
+};
+
+TEST_F(Limits, DecompressedBody) {
+  // A frame of Zstandard with one block, which repeats a byte 16 KiB times or once more.
+  const auto zstd_of = [](char low) {
+    return std::string("\x28\xb5\x2f\xfd\x00\x38", 6) + std::string{low, 0, 2, 'x'};
+  };
+  node.config.max_message_size = kKiB;
+  restart();
+  const Fields zstd{{"f", std::to_string(wire::sys_flag::kCompressed | wire::sys_flag::kCodecZstd)}};
+  const auto send = [&](const std::string& body) {
+    return producer.link->call(kSendMessageV2, with(producer.send_fields("orders"), zstd), body);
+  };
+  EXPECT_EQ(send(zstd_of(3)).result(), kSuccess);
+  EXPECT_TRUE(names_limit(send(zstd_of(11)), kMessageIllegal, "16384"));
+}
+
+TEST_F(Limits, MessagesInABatch) {
+  Buffer batch;
+  for (std::size_t i = 0; i <= limits::kMessagesPerSend; ++i) wire::append_batch_entry(batch, {});
+  const Received reply = producer.link->call(kSendBatchMessage, producer.send_fields("orders"), batch.view());
+  EXPECT_TRUE(names_limit(reply, kMessageIllegal, "the limit is 65536"));
+}
+
+TEST_F(Limits, Topics) {
+  // Only their number matters, and the catalog fills the gap below an id.
+  store().append(store::TopicConfig{.id = TopicId(limits::kTopics - 2), .name = "late", .deleted = true});
+  while (store().catalog().topics().size() < limits::kTopics) {
+    ASSERT_EQ(put_topic(fmt::format("t{}", store().catalog().topics().size()), 1).result(), kSuccess);
+  }
+  EXPECT_TRUE(names_limit(put_topic("more", 1), kNoPermission, "100000 topics"));
+  EXPECT_TRUE(names_limit(producer.send("more", "a"), kNoPermission, "100000 topics"));
+  EXPECT_EQ(put_topic("late", 2).result(), kSuccess);
+}
+
+TEST_F(Limits, Queues) {
+  EXPECT_TRUE(names_limit(put_topic("wide", limits::kQueuesPerTopic + 1), kSystemError, "1024 queues"));
+  for (std::size_t i = 0; i < limits::kQueues / limits::kQueuesPerTopic; ++i) {
+    ASSERT_TRUE(node.broker().topics.put({.name = fmt::format("t{}", i), .read_queues = 1024, .write_queues = 1}));
+  }
+  EXPECT_TRUE(names_limit(put_topic("more", 1024), kNoPermission, "1000000 queues"));
+  EXPECT_EQ(put_topic("t0", 1024).result(), kSuccess);
+}
+
+TEST_F(Limits, TopicAttributesDoNotPileUp) {
+  for (int i = 0; i < 64; ++i) ASSERT_EQ(put_topic("orders", 1, fmt::format("+a{}=b", i)).result(), kSuccess);
+  EXPECT_TRUE(names_limit(put_topic("orders", 1, "+more=b"), kSystemError, "64 attributes"));
+  EXPECT_EQ(put_topic("orders", 1, "-a0,+more=b").result(), kSuccess);
+}
+
+TEST_F(Limits, Groups) {
+  while (store().catalog().groups().size() < limits::kGroups) {
+    ASSERT_TRUE(node.broker().groups.put({.name = std::to_string(store().catalog().groups().size())}));
+  }
+  EXPECT_TRUE(names_limit(join("a", "more"), kNoPermission, "50000 consumer groups"));
+  EXPECT_EQ(join("a", "7").result(), kSuccess);
+}
+
+TEST_F(Limits, SubscriptionsOfAGroup) {
+  std::string topics = R"({"topic":"first"})";
+  for (std::size_t i = 0; i < limits::kSubscriptionsPerGroup; ++i) topics += fmt::format(R"(,{{"topic":"t{}"}})", i);
+  EXPECT_TRUE(names_limit(join("a", "billing", topics), kNoPermission, "10000 topics"));
+}
+
+// Without this limit, a client that came back under ever new ids would make a record too large for the log.
+TEST_F(Limits, MembersOfAGroupWithThoseThatJustLeft) {
+  ASSERT_TRUE(node.broker().groups.put({.name = "billing"}));
+  store::MembersSet members{"billing"};
+  for (std::size_t i = 0; i < limits::kMembersPerGroup; ++i) members.clients.push_back(fmt::format("{:05}", i));
+  static_assert(limits::kMembersPerGroup * (limits::kClientIdSize + 2) + kKiB < log::kMaxRecordSize);
+  store().append(std::move(members));
+  node.run();
+  restart();
+  EXPECT_TRUE(names_limit(join("new", "billing"), kNoPermission, "10000 members"));
+  EXPECT_EQ(join("00042", "billing").result(), kSuccess);
+  node.jump(61s);
+  EXPECT_EQ(join("new", "billing").result(), kSuccess);
+}
+
+TEST_F(Limits, ClientId) {
+  EXPECT_TRUE(names_limit(join(std::string(1025, 'c'), "billing"), kSystemError, "1024 bytes"));
+  EXPECT_EQ(join(std::string(1024, 'c'), "billing").result(), kSuccess);
+}
+
+TEST_F(Limits, OpenTransactions) {
+  node.config.max_open_transactions = 2;
+  restart();
+  const SimHalf first = producer.send_half("orders", "a");
+  producer.send_half("orders", "b");
+  const auto third = [&] { return producer.link->call(kSendMessageV2, producer.half_fields("orders"), "c"); };
+  EXPECT_TRUE(names_limit(third(), kServiceNotAvailable, "maxOpenTransactions"));
+  EXPECT_EQ(producer.send("orders", "plain").result(), kSuccess);
+  EXPECT_EQ(producer.end(first, Say::kCommit), kSuccess);
+  EXPECT_EQ(third().result(), kSuccess);
+}
+
+TEST_F(Limits, OpenPullsOfAConnectionAndOfAll) {
+  create_topic(node, "orders", 1);
+  std::deque<SimConsumer> hoarders;
+  for (std::size_t i = 0; i < limits::kPulls / limits::kPullsPerConnection; ++i) {
+    park_the_most(hoarders.emplace_back(node, "billing"));
+  }
+  EXPECT_TRUE(names_limit(park(hoarders[0], 1).value(), kServiceNotAvailable, "20000 open pulls on one connection"));
+
+  const SimConsumer modest(node, "shipping");
+  EXPECT_FALSE(park(modest, limits::kPullsAlwaysAllowed));
+  EXPECT_TRUE(names_limit(park(modest, 1).value(), kServiceNotAvailable, "200000 open pulls on all connections"));
+
+  hoarders[0].link->close();
+  EXPECT_FALSE(park(modest, 1));
+  node.jump(1min);
+  EXPECT_EQ(node.broker().context.polls.weight, 0U);
+}
+
+TEST_F(Limits, ReadsForAllConsumersTogetherWaitTheirTurn) {
+  producer.send("orders", std::string(4 * kMiB, 'x'));
+  node.lose_power_and_restart();
+  node.readers_stalled = true;
+  std::vector<std::pair<SimConnection*, std::int32_t>> pulls;
+  for (int i = 0; i < 12; ++i) {
+    SimConsumer consumer(node, "billing", std::to_string(i));
+    consumer.subscribe("orders");
+    pulls.emplace_back(consumer.link, consumer.link->post(kPullMessage, consumer.pull_fields("orders", 0, 0)));
+  }
+  node.run();
+  EXPECT_EQ(node.broker().context.polls.bytes_being_read / kMiB, 32U);
+
+  node.readers_stalled = false;
+  node.run();
+  for (const auto& [link, opaque] : pulls) EXPECT_EQ(link->take_response(opaque).value().result(), kSuccess);
+  EXPECT_EQ(node.broker().context.polls.bytes_being_read, 0U);
+}
+
+TEST_F(Limits, Filter) {
+  create_topic(node, "orders", 1);
+  const SimConsumer consumer(node, "billing");
+  const auto pull = [&](const std::string& expression) {
+    const Fields filter{{"sysFlag", "4"}, {"expressionType", "SQL92"}, {"subscription", expression}};
+    return consumer.link->call(kPullMessage, with(consumer.pull_fields("orders", 0, 0), filter));
+  };
+  const auto nested = [](std::size_t depth) { return std::string(depth, '(') + "a = 1" + std::string(depth, ')'); };
+  EXPECT_EQ(pull(nested(64)).result(), kPullNotFound);
+  EXPECT_TRUE(names_limit(pull(nested(65)), kSubscriptionParseFailed, "64"));
+  EXPECT_EQ(pull("a = 1" + std::string(64 * kKiB - 5, ' ')).result(), kPullNotFound);
+  EXPECT_TRUE(names_limit(pull("a = 1" + std::string(64 * kKiB - 4, ' ')), kSubscriptionParseFailed, "65536"));
+}
+
+TEST_F(Limits, JsonBody) {
+  const auto with_value = [&](const std::string& value) { return heartbeat(R"({"clientID":"a","x":)" + value + "}"); };
+  const auto nested = [](std::size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); };
+  EXPECT_EQ(with_value(nested(63)).result(), kSuccess);
+  EXPECT_TRUE(names_limit(with_value(nested(64)), kSystemError, "64 deep"));
+  EXPECT_EQ(with_value(R"("\")" + nested(100) + '"').result(), kSuccess);
+  EXPECT_TRUE(names_limit(with_value(std::string(250'000, ',')), kSystemError, "250000 values"));
+  EXPECT_TRUE(names_limit(with_value(std::string(4 * kMiB, ' ')), kSystemError, "4 MiB"));
+}
+
+}  // namespace
+}  // namespace escrow::testing

@@ -85,7 +85,8 @@ def test_thousands_that_never_read_cost_a_bounded_amount(broker, api, from_disk)
                 client.request(PULL, pull | {"sysFlag": 4, "subscription": "*"})
         eventually(lambda: "connectionMemory=64MiB" in broker.log())
         assert serves_others(broker, consumer)
-        eventually(lambda: broker.descriptors() < 200)
+        for left in range(900, 100, -100):
+            eventually(lambda left=left: broker.descriptors() < left)
         assert broker.memory("VmHWM") < MOST_MEMORY * SHADOW
 
 

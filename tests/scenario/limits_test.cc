@@ -6,7 +6,7 @@
 #include "support/scenario.h"
 #include "wire/batch.h"
 
-// The limits of docs/limits.md. Each is tried at its value and one past it, where the refusal must name it.
+// The limits of docs/limits.md. The refusal just past each must name it.
 namespace escrow::testing {
 namespace {
 
@@ -33,6 +33,12 @@ class Limits : public ::testing::Test {
     return heartbeat(
         fmt::format(R"({{"clientID":"{}","consumerDataSet":[{{"groupName":"{}","subscriptionDataSet":[{}]}}]}})",
                     client, group, subscriptions));
+  }
+
+  // A heartbeat speaks for many groups, so it succeeds even if one of them is refused. That is logged.
+  bool joins(std::string_view client, std::string_view group, std::string_view subscriptions = "") {
+    EXPECT_EQ(join(client, group, subscriptions).result(), kSuccess);
+    return !node.broker().members.roster(group).empty();
   }
 
   // Nothing if the pull is parked. Its filter makes it count as `weight` pulls.
@@ -108,14 +114,17 @@ TEST_F(Limits, Groups) {
   while (store().catalog().groups().size() < limits::kGroups) {
     ASSERT_TRUE(node.broker().groups.put({.name = std::to_string(store().catalog().groups().size())}));
   }
-  EXPECT_TRUE(names_limit(join("a", "more"), kNoPermission, "50000 consumer groups"));
-  EXPECT_EQ(join("a", "7").result(), kSuccess);
+  EXPECT_FALSE(joins("a", "more"));
+  EXPECT_EQ(node.log_lines_with("50000 consumer groups"), 1U);
+  EXPECT_TRUE(joins("a", "7"));
+  EXPECT_TRUE(names_limit(SimConsumer(node, "more").pull("orders", 0, 0), kNoPermission, "50000 consumer groups"));
 }
 
 TEST_F(Limits, SubscriptionsOfAGroup) {
   std::string topics = R"({"topic":"first"})";
   for (std::size_t i = 0; i < limits::kSubscriptionsPerGroup; ++i) topics += fmt::format(R"(,{{"topic":"t{}"}})", i);
-  EXPECT_TRUE(names_limit(join("a", "billing", topics), kNoPermission, "10000 topics"));
+  EXPECT_FALSE(joins("a", "billing", topics));
+  EXPECT_EQ(node.log_lines_with("10000 topics"), 1U);
 }
 
 // Without this limit, a client that came back under ever new ids would make a record too large for the log.
@@ -127,10 +136,12 @@ TEST_F(Limits, MembersOfAGroupWithThoseThatJustLeft) {
   store().append(std::move(members));
   node.run();
   restart();
-  EXPECT_TRUE(names_limit(join("new", "billing"), kNoPermission, "10000 members"));
-  EXPECT_EQ(join("00042", "billing").result(), kSuccess);
+  EXPECT_FALSE(joins("new", "billing"));
+  EXPECT_EQ(node.log_lines_with("10000 members"), 1U);
+  EXPECT_TRUE(joins("00042", "billing"));
+  producer.reconnect();
   node.jump(61s);
-  EXPECT_EQ(join("new", "billing").result(), kSuccess);
+  EXPECT_TRUE(joins("new", "billing"));
 }
 
 TEST_F(Limits, ClientId) {

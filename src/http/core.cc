@@ -16,11 +16,11 @@ void Core::await(const std::function<void(broker::Broker&, const Task& done)>& w
       changed_.notify_all();
     };
     try {
-      work(*broker_, done);
+      return work(*broker_, done);
     } catch (const Problem& thrown) {
       problem = thrown;
-      done();
     }
+    done();  // Only now, because the copy shares its text with the exception until that is gone.
   });
   changed_.wait(lock, [&] { return finished || phase_ == Phase::kClosed; });
   if (!finished) throw Problem(503, "the broker has stopped");

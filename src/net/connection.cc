@@ -84,6 +84,11 @@ void Connection::gather() {
   await_input();
 }
 
+void Connection::note_arrivals(Stopwatch::time_point now) {
+  std::error_code ignored;
+  if (accepts_input() && socket_.available(ignored) >= kSmallRemainder) progressed_at_ = owner_.gathered_at = now;
+}
+
 void Connection::read() {
   if (unread_.empty() && all_sent()) progressed_at_ = Stopwatch::now();
   // A large request gathers in the connection's own buffer, which grows only with the bytes that really arrive.

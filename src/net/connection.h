@@ -38,7 +38,7 @@ class ConnectionOwner {
   MemoryBudget memory;
   Connection* writing = nullptr;      // Its output may have grown since it was counted.
   Connection* gathering = nullptr;    // While memory is tight, only this one reads more of a large request.
-  Stopwatch::time_point gathered_at;  // When it last finished one.
+  Stopwatch::time_point gathered_at;  // When it last made headway.
   std::deque<std::shared_ptr<Connection>> waiting_to_gather;
 };
 
@@ -65,6 +65,8 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   void resume();
   // Ends its wait in `waiting_to_gather`.
   void gather();
+  // For the one that is gathering. While its bytes wait for the broker, neither it nor the line behind it is stuck.
+  void note_arrivals(Stopwatch::time_point now);
 
   Buffer& output() override;
   [[nodiscard]] bool congested() const override;

@@ -153,6 +153,7 @@ class EventLoop::Impl final : public ConnectionOwner {
   // first who have held the most for the longest. Each step leaves an eighth of the limit free, so that it is rare.
   void relieve() {
     relieved_at_ = Stopwatch::now();
+    if (gathering != nullptr) gathering->note_arrivals(relieved_at_);
     std::vector<std::pair<double, std::shared_ptr<Connection>>> by_cost;
     for (const auto& connection : connections_) {
       if (connection->memory() != 0) connection->shrink();

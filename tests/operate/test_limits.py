@@ -16,8 +16,8 @@ from remoting import PULL, SEND, Consumer, Producer
 MIB = 2**20
 # The budget of all connections, the log's tail, and room for what the allocator has not yet given back.
 MOST_MEMORY = 256 * MIB
-# ThreadSanitizer's shadow takes several times what the broker does.
-SHADOW = 8 if b"libtsan" in BINARY.read_bytes() else 1
+# ThreadSanitizer takes several times the memory and the time, so it gets a smaller crowd.
+SHADOW, CROWD = (8, 200) if b"libtsan" in BINARY.read_bytes() else (1, 1000)
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_oversized_frame_closes_the_connection_and_is_logged(broker, connect):
 
 def test_thousands_that_never_finish_a_request_cost_a_bounded_amount(broker, consumer, connect):
     start = struct.pack(">I", 8 * MIB) + bytes(200_000)
-    for _ in range(2000):
+    for _ in range(2 * CROWD):
         client = connect()
         client.setblocking(False)
         with suppress(BlockingIOError, ConnectionError):
@@ -79,7 +79,7 @@ def test_thousands_that_never_read_cost_a_bounded_amount(broker, api, from_disk)
     pull = {"consumerGroup": "deaf", "topic": "large", "queueId": 0, "queueOffset": 0, "maxMsgNums": 1}
     with ExitStack() as held:
         consumer = held.enter_context(closing(Consumer(broker)))
-        clients = [held.enter_context(closing(Producer(broker, "deaf"))) for _ in range(1000)]
+        clients = [held.enter_context(closing(Producer(broker, "deaf"))) for _ in range(CROWD)]
         with broker.frozen():
             for client in clients * 4:
                 client.request(PULL, pull | {"sysFlag": 4, "subscription": "*"})

@@ -385,6 +385,11 @@ bool SimDisk::halted() const {
   return state_->failures.halted;
 }
 
+void SimDisk::forget_failures() {
+  const Lock lock(state_->mutex);
+  state_->failures = {};
+}
+
 std::uint64_t SimDisk::syncs() const {
   const Lock lock(state_->mutex);
   return state_->syncs;

@@ -37,6 +37,8 @@ class SimDisk {
   // After `count` more changes and syncs, all further ones fail. With `lose_power`, this crashes a task at any step.
   void halt_after(std::uint64_t count);
   [[nodiscard]] bool halted() const;  // Whether that has refused anything yet.
+  // Cancels those three, and leaves what is unsynced at risk: with `halt_after`, a kill -9 at any step.
+  void forget_failures();
 
   // Of what succeeded, since the disk was made.
   [[nodiscard]] std::uint64_t syncs() const;

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace escrow::simulator {
+
+// What a set of runs must reach for its passing to mean anything.
+constexpr auto kSituations = std::to_array<std::string_view>({
+    "power cuts",
+    "kills",
+    "clean stops",
+    "crashes inside a log write",
+    "crashes inside background work",
+    "crashes inside recovery",
+    "stops after a failed write or sync",
+    "failed checkpoints",
+    "torn tails cut",
+    "damaged index pages",
+    "indexes deleted",
+    "times the log had no space",
+    "sends refused for a full disk",
+    "clock jumps forward",
+    "clock jumps back",
+    "trims",
+    "carried messages delivered",
+    "carried halves checked",
+    "messages delivered",
+    "delayed messages delivered",
+    "ordered messages delivered",
+    "messages recalled",
+    "halves recognised as retried",
+    "checks",
+    "commits",
+    "rollbacks",
+    "fenced rollbacks",
+    "verdicts lost",
+    "verdicts repeated",
+    "verdicts late",
+    "verdicts refused as conflicts",
+    "verdicts for expired transactions",
+    "rollbacks overturned",
+    "transactions parked",
+    "parked transactions settled",
+    "retries delivered",
+    "dead letters",
+    "dead letters replayed",
+    "offsets reset",
+    "topics deleted",
+    "look-ups that found",
+});
+
+// One of `kSituations`. Any other text does not compile.
+struct Situation {
+  consteval Situation(const char* name) : index(std::ranges::find(kSituations, name) - kSituations.begin()) {
+    static_cast<void>(kSituations.at(index));
+  }
+  std::size_t index;
+};
+
+using Coverage = std::array<std::uint64_t, kSituations.size()>;
+
+}  // namespace escrow::simulator

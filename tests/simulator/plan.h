@@ -1,0 +1,108 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "simulator/world.h"
+
+namespace escrow::simulator {
+
+constexpr std::array<std::string_view, 2> kTopics{"orders", "payments"};
+// Both read both topics: the first every message, the second only those with `kWantedTag`.
+constexpr std::array<std::string_view, 2> kGroups{"billing", "shipping"};
+constexpr std::string_view kWantedTag = "wanted";
+constexpr std::string_view kScratchTopic = "scratch";  // Nobody reads it, and the operator keeps deleting it.
+
+enum class Work : std::uint8_t { kTransaction, kPlain, kBatch, kFiller };
+
+enum class Chore : std::uint8_t {
+  kSettleParked,
+  kSettleAny,
+  kReadDeadLetters,
+  kResetOffset,
+  kResizeTopic,
+  kDeleteScratch,
+  kLookUp,
+};
+
+enum class Mishap : std::uint8_t {
+  kPowerCut,
+  kKill,
+  kCleanStop,
+  kFailedWrite,
+  kFailedSync,
+  kFullDisk,
+  kClockForward,
+  kClockBack,
+  kStalledThread,
+  kColdCache,
+  kBrokenConnection,
+  kCloggedConnection,
+};
+
+// The settings and the mix of one run. Sizes and times are tiny, so that half a minute holds what takes a real broker
+// weeks: many segments, checkpoints and trims.
+struct Plan {
+  explicit Plan(Random& source) : random(source) {}
+
+  Random& random;
+
+  bool is_long = random.below(200) == 0;
+  Millis duration = (is_long ? 15 : 1) * (4s + random.up_to(16s));
+  Millis send_gap = random.one_of({150ms, 250ms, 400ms});
+  Millis mishap_gap = random.one_of({500ms, 1500ms, 4000ms});
+  Millis network_delay = random.one_of({0ms, 3ms, 40ms});
+  Millis disk_delay = random.one_of({1ms, 20ms, 150ms});
+
+  std::uint64_t salt = random.next() | 1U;
+  bool sync_flush = random.chance(90);  // Without it power is never cut, since nothing is promised then.
+  std::uint64_t segment_size = random.one_of({4, 4, 8, 16}) * kKiB;
+  std::size_t block_size = random.one_of({4, 8, 32}) * kKiB;
+  std::size_t cache_pages = random.one_of({2, 8, 64, 256});
+  Millis checkpoint_interval = random.one_of({500ms, 3000ms, 10'000ms});
+  Millis retention = random.one_of({1ms, 1ms, 2000ms, 3'600'000ms});
+  std::uint64_t disk_quota = random.chance(15) ? (600 + random.below(1000)) * kKiB : 0;
+
+  Millis first_check_after = random.one_of({50ms, 1000ms, 6000ms});
+  Millis max_check_gap = random.one_of({300ms, 2000ms, 30'000ms});
+  std::uint16_t max_checks = random.one_of<std::uint16_t>({1, 2, 4, 15});
+  Millis parked_check_gap = random.one_of({0ms, 2000ms, 600'000ms});
+
+  std::uint16_t queues = random.one_of<std::uint16_t>({1, 1, 2, 3});  // In each topic.
+  std::size_t largest_body = random.one_of({30, 300, 1500});
+  int max_retries = random.below(3);
+
+  // In percent.
+  int delayed = random.one_of({0, 10, 40});
+  int ordered = random.one_of({0, 20, 80});
+  int unreliable = random.one_of({0, 15, 50});  // Verdicts and checks that are lost, repeated or late.
+  int slow_locally = random.one_of({0, 10, 40});
+  int unknown = random.one_of({0, 20, 90});  // Checks that find the database down.
+  int failing = random.one_of({0, 5, 30});   // Deliveries that a consumer sends back.
+
+  Mix<Work> work{random, {{Work::kTransaction, 8}, {Work::kPlain, 4}, {Work::kBatch, 1}, {Work::kFiller, 5}}};
+  Mix<Chore> chores{random,
+                    {{Chore::kSettleParked, 2},
+                     {Chore::kSettleAny, 2},
+                     {Chore::kReadDeadLetters, 4},
+                     {Chore::kResetOffset, 1},
+                     {Chore::kResizeTopic, 1},
+                     {Chore::kDeleteScratch, 1},
+                     {Chore::kLookUp, 3}}};
+  Mix<Mishap> mishaps{random,
+                      {{Mishap::kPowerCut, 10},
+                       {Mishap::kKill, 5},
+                       {Mishap::kCleanStop, 1},
+                       {Mishap::kFailedWrite, 2},
+                       {Mishap::kFailedSync, 2},
+                       {Mishap::kFullDisk, 2},
+                       {Mishap::kClockForward, 3},
+                       {Mishap::kClockBack, 2},
+                       {Mishap::kStalledThread, 4},
+                       {Mishap::kColdCache, 2},
+                       {Mishap::kBrokenConnection, 2},
+                       {Mishap::kCloggedConnection, 1}}};
+};
+
+}  // namespace escrow::simulator

@@ -1,0 +1,132 @@
+#include "simulator/run.h"
+
+#include "base/logging.h"
+#include "simulator/consumer.h"
+#include "simulator/operator.h"
+
+namespace escrow::simulator {
+namespace {
+
+World* listener = nullptr;  // Of the broker's log lines.
+
+void hear(say::Level /*level*/, std::string_view line) {
+  const auto has = [&](std::string_view text) { return line.find(text) != std::string_view::npos; };
+  listener->trace("  \"{}\"", line);
+  if (has("an unfinished write")) listener->count("torn tails cut");
+  if (has("cannot save the indexes")) listener->count("failed checkpoints");
+  if (has("nothing is acknowledged until")) listener->count("times the log had no space");
+  if (has("COMMIT overturns")) listener->count("rollbacks overturned");
+  if (has("is parked")) listener->count("transactions parked");
+  require(!has("the log is damaged"), "the broker says: {}", line);
+}
+
+void crash_somewhere(Machine& machine, Crash how) {
+  Random& random = machine.world.random;
+  const int when = random.below(4);
+  if (when == 0) return machine.crash(how);
+  if (when == 1) return machine.crash_in_background_work(how);
+  machine.crash_after(random.below<std::uint64_t>(16), how);
+}
+
+void befall(Machine& machine, Mishap mishap) {
+  World& world = machine.world;
+  Random& random = world.random;
+  testing::SimDisk& disk = machine.disk;
+  switch (mishap) {
+    case Mishap::kPowerCut:
+      return crash_somewhere(machine, Crash::kPowerCut);
+    case Mishap::kKill:
+      return crash_somewhere(machine, Crash::kKill);
+    case Mishap::kCleanStop:
+      return machine.stop();
+    case Mishap::kFailedWrite: {
+      const Fault fault = random.one_of({Fault::kIo, Fault::kNoSpace});
+      return disk.fail_write(1 + random.below(8U), fault);
+    }
+    case Mishap::kFailedSync:
+      return disk.fail_sync(1 + random.below(8U));
+    case Mishap::kFullDisk:
+      world.trace("another program fills the disk");
+      disk.set_capacity(disk.used() + random.one_of({0, 0, 1, 4, 16, 40}) * kPageSize);
+      return world.after(random.up_to(5s), [&disk] { disk.set_capacity(Machine::kCapacity); });
+    case Mishap::kClockForward:
+      world.count("clock jumps forward");
+      return world.shift_clock(random.up_to(random.one_of<Millis>({5s, 2min, 2min, 2h})));
+    case Mishap::kClockBack:
+      world.count("clock jumps back");
+      return world.shift_clock(-random.up_to(random.one_of<Millis>({1s, 10s, 2min, 2h})));
+    case Mishap::kStalledThread:
+      return machine.stall_a_thread(random.up_to(2s));
+    case Mishap::kColdCache:
+      return disk.set_cache_cold(random.chance(70));
+    case Mishap::kBrokenConnection:
+      return machine.clients[random.below(machine.clients.size())]->reconnect();
+    case Mishap::kCloggedConnection: {
+      Client* client = machine.clients[random.below(machine.clients.size())];
+      return client->clog(random.up_to(3s));
+    }
+  }
+}
+
+void keep_troubling(Machine& machine) {
+  machine.world.after(machine.world.random.up_to(2 * machine.plan.mishap_gap), [&machine] {
+    if (machine.world.calm) return;
+    befall(machine, machine.plan.mishaps.pick(machine.world.random));
+    keep_troubling(machine);
+  });
+}
+
+// The clock runs ever faster, so that the longest delay and the slowest checks cost only a few rounds.
+void wait_for_all_that_is_owed(Machine& machine) {
+  World& world = machine.world;
+  world.shift_clock(world.latest_clock() - world.clock());
+  std::string owed;
+  for (int round = 0; round < 300; ++round) {
+    world.run_for(300ms + 2 * machine.plan.disk_delay);
+    owed = machine.unfinished();
+    if (owed.empty()) owed = machine.model.debt();
+    if (owed.empty()) return;
+    world.shift_clock(std::min<Millis>(1h, 1s * (std::int64_t{1} << std::min(2 * round, 20))));
+  }
+  require(false, "long after the last fault, {}", owed);
+}
+
+}  // namespace
+
+std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& coverage) {
+  World world(seed, coverage, tracing);
+  listener = &world;
+  say::redirect(hear);
+  const Plan plan(world.random);
+  Model model(world, plan);
+  Machine machine(world, plan, model, plant);
+  std::array databases{Database{"checkout", false}, Database{"ledger", true}};
+
+  Operator the_operator(machine, databases);
+  keep_troubling(machine);
+  while (!the_operator.has_set_up()) {
+    require(world.elapsed() < 10min, "the topics are never created");
+    world.run_for(200ms);
+  }
+  std::array producers{Producer(machine, "checkout-1", databases[0]), Producer(machine, "checkout-2", databases[0]),
+                       Producer(machine, "ledger-1", databases[1])};
+  std::array consumers{Consumer(machine, 0), Consumer(machine, 1)};
+  world.run_for(plan.duration);
+
+  world.trace("CALM");
+  world.calm = true;
+  machine.heal();
+  for (Producer& producer : producers) producer.finish_work();
+  for (Consumer& consumer : consumers) consumer.reconnect();
+  wait_for_all_that_is_owed(machine);
+
+  model.check_order();
+  for (const Database& database : databases) {
+    for (const auto& [number, row] : database.rows) {
+      model.check_against_database(model.parcels[number], row == Database::Row::kCommitted, database.has_barrier);
+    }
+  }
+  return machine.digest() ^ world.random.next();
+}
+
+}  // namespace escrow::simulator

@@ -1,0 +1,94 @@
+#include "simulator/sabotage.h"
+
+#include "store/checkpoint.h"
+#include "store/store.h"
+
+namespace escrow::simulator {
+namespace {
+
+class UnsyncedFile final : public File {
+ public:
+  explicit UnsyncedFile(std::shared_ptr<File> real) : real_(std::move(real)) {}
+
+  Status sync() override { return {}; }
+
+  Result<std::size_t> read(std::uint64_t offset, std::span<char> into) override { return real_->read(offset, into); }
+  bool read_cached(std::uint64_t offset, std::span<char> into) override { return real_->read_cached(offset, into); }
+  void will_read(std::uint64_t offset, std::uint64_t size) override { real_->will_read(offset, size); }
+  Status write(std::uint64_t offset, std::span<const std::string_view> pieces) override {
+    return real_->write(offset, pieces);
+  }
+  Status allocate(std::uint64_t size) override { return real_->allocate(size); }
+  Status truncate(std::uint64_t size) override { return real_->truncate(size); }
+  Result<std::uint64_t> size() override { return real_->size(); }
+
+ private:
+  std::shared_ptr<File> real_;
+};
+
+class UnsyncedFolder final : public Folder {
+ public:
+  UnsyncedFolder(Folder& real, bool files, bool folder) : real_(real), files_(files), folder_(folder) {}
+
+  // Drafts are still synced, or the first power cut would simply leave nothing to start from.
+  Result<std::shared_ptr<File>> open(const std::string& name, OpenMode mode) override {
+    auto file = real_.open(name, mode);
+    if (!file || !files_ || name.ends_with(".new")) return file;
+    return {std::make_shared<UnsyncedFile>(*file)};
+  }
+  Status sync() override { return folder_ ? Status() : real_.sync(); }
+
+  Result<std::vector<std::string>> list() override { return real_.list(); }
+  Status remove(const std::string& name) override { return real_.remove(name); }
+  Status rename(const std::string& from, const std::string& to) override { return real_.rename(from, to); }
+  Result<DiskSpace> space() override { return real_.space(); }
+  [[nodiscard]] std::string path_of(const std::string& name) const override { return real_.path_of(name); }
+
+ private:
+  Folder& real_;
+  bool files_;
+  bool folder_;
+};
+
+void forget_verdict(store::TxnTable& txns) {
+  for (TxnId id(txns.next_id().value - 1); id; --id.value) {
+    const store::Txn txn = txns.get(id);
+    if (!txn.half() || txn.status.open()) continue;
+    return txns.apply(store::TxnChanged{id, {.state = store::TxnState::kPending}}, txn.last_event);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Folder> skip_syncs(Folder& real, bool of_files, bool of_folder) {
+  return std::make_unique<UnsyncedFolder>(real, of_files, of_folder);
+}
+
+void falsify_checkpoint(Folder& index, std::uint64_t salt, Plant plant) {
+  const auto pages = index.open("pages", OpenMode::kWrite);
+  if (!pages) return;
+  store::State state(*pages, "pages", static_cast<std::uint32_t>(salt), 64);
+  const auto position = store::read_checkpoint(index, log::Salt(salt), state);
+  if (!position) return;
+  if (plant == Plant::kForgetVerdict) forget_verdict(state.txns);
+  if (plant == Plant::kForgetTimer) state.timers.remove(state.timers.waiting().next_after({}));
+  store::PageBatch changed = state.pages.take_dirty();
+  if (!state.pages.write(changed)) return;
+  static_cast<void>(store::write_checkpoint(index, store::encode_checkpoint(state, log::Salt(salt), *position).view()));
+}
+
+void trim_blindly(store::Store& store) {
+  const std::vector<LogPosition>& segments = store.log().segments();
+  if (segments.size() < 2 || store.start() != segments[0]) return;
+  std::vector<store::Trimmed::Bounds> bounds;
+  for (const store::Topic& topic : store.catalog().topics()) {
+    for (store::QueueKey key{topic.config.id}; key.queue < topic.queues.size(); ++key.queue) {
+      const store::Queue& queue = topic.queues[key.queue];
+      const auto is_old = [&](QueueOffset offset) { return store.entry(key, offset).id.value < segments[1].value; };
+      bounds.push_back({key, store::first_not(queue.begin, queue.visible, is_old), queue.end});
+    }
+  }
+  store.trim(segments[1], std::move(bounds));
+}
+
+}  // namespace escrow::simulator

@@ -30,6 +30,7 @@ class Client : public broker::Peer {
     later(world_.random.up_to(world_.calm || world_.random.chance(90) ? 50ms : 3000ms), [this] {
       machine_.enter([this](broker::Broker& broker) {
         connection_ = broker.clients.add(*this, {});
+        token_ = std::make_shared<char>();
         expect(broker.clients.identify(connection_, name_, "CPP", 1));
         connected(broker, {this, session_});
       });
@@ -39,6 +40,7 @@ class Client : public broker::Peer {
   void disconnected() {
     connection_ = {};
     ++session_;
+    token_.reset();
   }
 
   void clog(Millis span) { clogged_until_ = world_.elapsed() + span; }
@@ -84,6 +86,8 @@ class Client : public broker::Peer {
   }
 
   [[nodiscard]] Reply reply_channel() { return {this, session_}; }
+
+  [[nodiscard]] std::weak_ptr<void> while_connected() const { return token_; }
 
   template <class T>
   void expect(const Result<T>& result) const {
@@ -136,6 +140,7 @@ class Client : public broker::Peer {
   Millis network_delay() { return world_.random.up_to(plan_.network_delay); }
 
   std::uint64_t session_ = 0;
+  std::shared_ptr<void> token_;
   Millis clogged_until_{};
 };
 

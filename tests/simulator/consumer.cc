@@ -10,7 +10,7 @@ Consumer::Consumer(Machine& machine, std::size_t group)
 void Consumer::connected(broker::Broker& broker, Reply reply) {
   broker::Member member{.push = true, .start = store::StartPolicy::kFirst};
   for (const std::string_view topic : kTopics) {
-    member.topics[std::string(topic)] = {.expression = std::string(group_ == 0 ? "*" : kWantedTag)};
+    member.topics[std::string(topic)] = {.expression = std::string(group_ == kFilteringGroup ? kWantedTag : "*")};
   }
   expect(broker.members.join(connection_, name_, std::move(member)));
   for (std::size_t index = 0; index < model_.queues.size(); ++index) {

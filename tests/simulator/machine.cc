@@ -38,7 +38,7 @@ class Machine::Thread final : public Executor {
 
 struct Machine::Process {
   struct Held {
-    LogPosition until;
+    LogPosition until;  // Zero until the end of its turn.
     std::size_t mark = 0;
     Task release;
   };
@@ -170,8 +170,13 @@ std::string Machine::unfinished() {
     const auto key = process_->broker->topics.queue(queue.topic, queue.number);
     if (!key) continue;
     const store::Queue& stored = store.catalog().queue(*key);
-    const QueueOffset done = queue.kind == Model::Kind::kDeadLetters ? stored.begin : stored.end;
-    if (std::min(done, queue.read_to) < stored.end) return fmt::format("{} is not read to its end", queue.topic);
+    QueueOffset done = queue.kind == Model::Kind::kDeadLetters ? std::min(stored.begin, queue.read_to) : stored.end;
+    for (std::size_t group = 0; group < kGroups.size(); ++group) {
+      if (!queue.is_read_by(group)) continue;
+      const auto offset = process_->broker->groups.offset(kGroups[group], queue.topic, queue.number, true);
+      done = std::min(done, offset ? *offset : 0);
+    }
+    if (done < stored.end) return fmt::format("{} is not read to its end", queue.topic);
   }
   return {};
 }
@@ -188,7 +193,7 @@ void Machine::enter(const std::function<void(broker::Broker&)>& command) {
 }
 
 void Machine::hold(Task release) {
-  process_->held.push_back({process_->store->log().appended(), model.mark(), std::move(release)});
+  process_->held.push_back({{}, model.mark(), std::move(release)});
 }
 
 void Machine::work(Thread& thread) {
@@ -229,6 +234,7 @@ void Machine::turn() {
     world.trace("the log is trimmed to {} at {}", process.retained_from.value, log.appended().value);
     world.count("trims");
   }
+  for (auto held = process.held.rbegin(); held != process.held.rend() && !held->until; ++held) held->until = log.appended();
   for (; !process.held.empty() && process.held.front().until <= log.settled(); process.held.pop_front()) {
     model.acknowledged(process.held.front().mark);
     process.held.front().release();
@@ -283,7 +289,7 @@ void Machine::stop() {
   enter([this](broker::Broker& broker) {
     world.trace("the broker is told to stop");
     process_->stop_by = world.elapsed() + 2s;
-    broker.pulls.stop();
+    broker.stop_consumers();
     broker.stop();
   });
 }

@@ -37,7 +37,7 @@ States step(States state, Word word, Response response, bool may_be_gone) {
   return word == Word::kFinalRollback || state == kRolledBack ? kRolledBack : kDoubted;
 }
 
-bool wants(std::size_t group, const Letter& letter) { return group == 0 || letter.wanted; }
+bool wants(std::size_t group, const Letter& letter) { return group != kFilteringGroup || letter.wanted; }
 
 }  // namespace
 
@@ -68,7 +68,7 @@ Letter& Model::new_letter(Parcel& parcel, std::size_t body_size) {
 Letter& Model::letter_in(const Sighting& sighting) {
   const auto number = sighting.body.size() < sizeof(std::size_t) ? letters.size() : load<std::size_t>(sighting.body.data());
   require(number < letters.size() && letters[number].body == sighting.body &&
-              letters[number].properties == sighting.properties,
+              sighting.properties.starts_with(letters[number].properties),
           "the message with id {} is not one that was sent", sighting.id);
   return letters[number];
 }
@@ -88,16 +88,18 @@ void Model::crashed() {
 void Model::change(Parcel& parcel, States from, States to) {
   parcel.states = to;
   if (from == to && std::has_single_bit(to)) return;
-  tentative_.push_back({.if_crashed = [&parcel, from] {
+  tentatively({}, [&parcel, from] {
     if (!parcel.delivered) parcel.states |= from;
-  }});
+  });
 }
 
 void Model::restarted(const std::function<bool(std::uint64_t txn)>& is_open) {
   for (const Parcel& parcel : parcels) {
     if (parcel.txn == 0 || (parcel.states != kUndecided && parcel.states != kRolledBack)) continue;
-    if (is_open(parcel.txn) == (parcel.states == kUndecided)) continue;
-    require(false, "parcel {} was {} before the restart, and is not now", parcel.number, describe(parcel.states));
+    for (std::uint64_t txn = parcel.txn; txn < parcel.txn + parcel.letters.size(); ++txn) {
+      if (is_open(txn) == (parcel.states == kUndecided)) continue;
+      require(false, "parcel {} was {} before the restart, and is not now", parcel.number, describe(parcel.states));
+    }
   }
 }
 
@@ -124,7 +126,7 @@ void Model::stored_half(Parcel& parcel, std::uint64_t txn, std::uint64_t positio
   parcel.position = position;
   parcel.stored_at = std::min(parcel.stored_at, world_.clock());
   change(parcel, parcel.states, kUndecided);
-  tentative_.push_back({[this, txn] { highest_txn_ = std::max(highest_txn_, txn); }});
+  tentatively([this, txn] { highest_txn_ = std::max(highest_txn_, txn); }, {});
 }
 
 void Model::asked(Parcel& parcel, std::uint64_t txn) {
@@ -194,7 +196,7 @@ void Model::pulled(std::size_t group, std::size_t index, std::int64_t from, std:
     see({index, sighting.offset}, sighting);
     if (queue.kind == Kind::kTopic) slot({index, sighting.offset}).letter->shares[group].received = true;
   }
-  const bool unfiltered = group == 0 || queue.kind != Kind::kTopic;
+  const bool unfiltered = group != kFilteringGroup || queue.kind != Kind::kTopic;
   for (Place place{index, from}; place.offset < next; ++place.offset) {
     if (std::ranges::find(got, place.offset, &Sighting::offset) != got.end()) continue;
     const bool known = place.offset < std::ssize(queue.slots) && slot(place).letter != nullptr;
@@ -202,26 +204,35 @@ void Model::pulled(std::size_t group, std::size_t index, std::int64_t from, std:
       require(false, "{} is gone, but was owed to {}", name_of(place), kGroups[group]);
     }
   }
-  if (unfiltered) queue.read_to = std::max(queue.read_to, next);
+  queue.read_to = std::max(queue.read_to, next);
 }
 
-void Model::see(Place place, const Sighting& sighting) {
+Letter& Model::see(Place place, const Sighting& sighting) {
   Queue& queue = queues[place.queue];
   Letter& letter = letter_in(sighting);
   if (place.offset >= std::ssize(queue.slots)) queue.slots.resize(static_cast<std::size_t>(place.offset) + 1);
   Slot& known = slot(place);
   if (known.letter != nullptr) {
-    if (known.letter == &letter && known.id == sighting.id) return;
+    if (known.letter == &letter && known.id == sighting.id) return letter;
     require(false, "{} held letter {} with id {}, and now letter {} with id {}", name_of(place), known.letter->number,
             known.id, letter.number, sighting.id);
   }
   world_.trace("{}/{} offset {} holds letter {}", queue.topic, queue.number, place.offset, letter.number);
   known = {&letter, sighting.id};
-  if (queue.kind == Kind::kTopic) return see_first_delivery(letter, place);
+  if (queue.kind == Kind::kTopic) {
+    see_first_delivery(letter, place);
+    return letter;
+  }
   world_.count(queue.kind == Kind::kRetries ? Situation("retries delivered") : Situation("dead letters"));
   Letter::Share& share = letter.shares[queue.owner];
-  require(++share.repeats_seen <= share.repeats_asked, "letter {} is in {} more often than it was sent back",
-          letter.number, queue.topic);
+  if (queue.kind == Kind::kDeadLetters && queue.owner == kLeasingGroup) {
+    require(share.received, "letter {} is a dead letter, but was never leased", letter.number);
+    ++letter.times_buried;
+  } else {
+    require(++share.repeats_seen <= share.repeats_asked, "letter {} is in {} more often than it was sent back",
+            letter.number, queue.topic);
+  }
+  return letter;
 }
 
 void Model::see_first_delivery(Letter& letter, Place place) {
@@ -237,6 +248,7 @@ void Model::see_first_delivery(Letter& letter, Place place) {
   parcel.delivered = true;
   world_.count("messages delivered");
   if (letter.delay > 0ms) world_.count("delayed messages delivered");
+  if (parcel.letters.size() > 1) world_.count("messages of bundles delivered");
   if (letter.order_key != 0) world_.count("ordered messages delivered");
 }
 
@@ -253,7 +265,7 @@ void Model::resumes_at(std::size_t group, Place place) const {
 void Model::expect_repeat(std::size_t group, Letter& letter) {
   Letter::Share& share = letter.shares[group];
   ++share.repeats_asked;
-  tentative_.push_back({[&share] { ++share.repeats_promised; }});
+  tentatively([&share] { ++share.repeats_promised; }, {});
 }
 
 void Model::sent_back(std::size_t group, Place place, bool found) {
@@ -269,7 +281,7 @@ void Model::discarded(Place place, bool found, bool replayed) {
           found ? "has come back" : "is lost");
   if (!found) return;
   known.maybe_discarded = true;
-  tentative_.push_back({[this, place] { slot(place).discarded = true; }});
+  tentatively([this, place] { slot(place).discarded = true; }, {});
   if (!replayed) return;
   world_.count("dead letters replayed");
   expect_repeat(queues[place.queue].owner, *known.letter);
@@ -281,7 +293,7 @@ void Model::looked_up(const Letter& letter, bool found, bool was_in_queue) const
     require(letter.parcel->committed_at != kNever, "a look-up shows letter {}, which was never committed", letter.number);
     return;
   }
-  for (std::size_t group = 0; was_in_queue && group < kGroups.size(); ++group) {
+  for (std::size_t group = 0; was_in_queue && group < kLeasingGroup; ++group) {
     require(!is_owed(group, *letter.place), "a look-up misses letter {}, which is owed", letter.number);
   }
 }

@@ -26,7 +26,7 @@ enum class Response : std::uint8_t { kAccepted, kConflict, kNotFound };
 struct Place {
   std::size_t queue = 0;  // In `Model::queues`.
   std::int64_t offset = 0;
-  bool operator==(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;
 };
 
 struct Letter;
@@ -55,7 +55,8 @@ struct Letter {
   Parcel* parcel = nullptr;
   std::size_t topic = 0;
   bool wanted = false;  // It has `kWantedTag`.
-  int order_key = 0;    // Zero for none.
+  int order_key = 0;    // These two are zero for none.
+  int message_group = 0;
   Millis delay{};
   std::string properties;
   std::string body;
@@ -69,6 +70,9 @@ struct Letter {
     int repeats_seen = 0;
   };
   std::array<Share, kGroups.size()> shares;
+  int times_buried = 0;  // For the group that leases.
+
+  [[nodiscard]] int lane() const { return message_group != 0 ? -message_group : order_key; }
 };
 
 // A message as a client got it.
@@ -97,7 +101,7 @@ class Model {
     std::size_t owner = 0;                                 // The index of its topic, or else of its group.
     std::vector<Slot> slots;                               // What has been seen, by offset.
     std::array<std::int64_t, kGroups.size()> committed{};  // The furthest that each group has ever committed.
-    std::int64_t read_to = 0;                              // Without a filter.
+    std::int64_t read_to = 0;                              // By pulls.
 
     [[nodiscard]] bool is_read_by(std::size_t group) const {
       return kind == Kind::kTopic || (kind == Kind::kRetries && owner == group);
@@ -114,6 +118,9 @@ class Model {
   [[nodiscard]] std::size_t mark() const { return acknowledged_ + tentative_.size(); }
   void acknowledged(std::size_t mark);
   void crashed();
+  void tentatively(Task if_acknowledged, Task if_crashed) {
+    tentative_.push_back({std::move(if_acknowledged), std::move(if_crashed)});
+  }
   void restarted(const std::function<bool(std::uint64_t txn)>& is_open);
   void queue_ends(const Queue& queue, std::int64_t end) const;
 
@@ -124,6 +131,7 @@ class Model {
   void told(Parcel& parcel, Word word, Response response, std::uint64_t retained_from);
   void recalled(Parcel& parcel);
 
+  Letter& see(Place place, const Sighting& sighting);
   // A pull went from `from` up to `next`. For dead letters `group` is their owner.
   void pulled(std::size_t group, std::size_t queue, std::int64_t from, std::int64_t next, std::span<const Sighting> got);
   void committing(std::size_t group, Place place);
@@ -150,7 +158,6 @@ class Model {
 
   void change(Parcel& parcel, States from, States to);
   void expect_repeat(std::size_t group, Letter& letter);
-  void see(Place place, const Sighting& sighting);
   void see_first_delivery(Letter& letter, Place place);
   [[nodiscard]] bool is_owed(std::size_t group, Place place) const;
   [[nodiscard]] Slot& slot(Place place) { return queues[place.queue].slots[static_cast<std::size_t>(place.offset)]; }

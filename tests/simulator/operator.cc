@@ -8,7 +8,9 @@ void Operator::connected(broker::Broker& broker, Reply reply) {
   if (!has_set_up_) {
     for (const std::string_view topic : kTopics) put_topic(broker, topic, plan_.queues);
     for (const std::string_view group : kGroups) {
-      expect(broker.groups.use(group));
+      expect(broker.groups.put({.name = std::string(group),
+                                .ordered = group == kGroups[kLeasingGroup] && plan_.fifo,
+                                .max_retries = static_cast<std::uint32_t>(plan_.max_retries)}));
       for (const std::string_view topic : kTopics) broker.groups.subscribe({std::string(group), std::string(topic)});
     }
   }
@@ -141,7 +143,7 @@ void Operator::dispose_of(Place place) {
 
 // Only ever back, so that what a group is owed stays owed.
 void Operator::reset_offset(broker::Broker& broker) {
-  const std::size_t group = world_.random.below(kGroups.size());
+  const std::size_t group = world_.random.below(kLeasingGroup);
   const Model::Queue& queue = model_.queues[world_.random.below(kTopics.size() * plan_.queues)];
   const QueueOffset offset = world_.random.below(queue.committed[group] + 1);
   const auto reset = broker.progress.reset({kGroups[group], queue.topic, queue.number, offset});

@@ -9,12 +9,14 @@
 namespace escrow::simulator {
 
 constexpr std::array<std::string_view, 2> kTopics{"orders", "payments"};
-// Both read both topics: the first every message, the second only those with `kWantedTag`.
-constexpr std::array<std::string_view, 2> kGroups{"billing", "shipping"};
+// All read both topics. The first two pull, and the second wants only `kWantedTag`.
+constexpr std::array<std::string_view, 3> kGroups{"billing", "shipping", "mailing"};
+constexpr std::size_t kFilteringGroup = 1;
+constexpr std::size_t kLeasingGroup = 2;
 constexpr std::string_view kWantedTag = "wanted";
 constexpr std::string_view kScratchTopic = "scratch";  // Nobody reads it, and the operator keeps deleting it.
 
-enum class Work : std::uint8_t { kTransaction, kPlain, kBatch, kFiller };
+enum class Work : std::uint8_t { kTransaction, kBundle, kPlain, kBatch, kFiller };
 
 enum class Chore : std::uint8_t {
   kSettleParked,
@@ -72,6 +74,8 @@ struct Plan {
   std::uint16_t queues = random.one_of<std::uint16_t>({1, 1, 2, 3});  // In each topic.
   std::size_t largest_body = random.one_of({30, 300, 1500});
   int max_retries = random.below(3);
+  bool fifo = random.chance(50);  // These two are for the group that leases.
+  Millis receive_gap = random.one_of({10ms, 1000ms, 5000ms});
 
   // In percent.
   int delayed = random.one_of({0, 10, 40});
@@ -81,7 +85,7 @@ struct Plan {
   int unknown = random.one_of({0, 20, 90});  // Checks that find the database down.
   int failing = random.one_of({0, 5, 30});   // Deliveries that a consumer sends back.
 
-  Mix<Work> work{random, {{Work::kTransaction, 8}, {Work::kPlain, 4}, {Work::kBatch, 1}, {Work::kFiller, 5}}};
+  Mix<Work> work{random, {{Work::kTransaction, 8}, {Work::kBundle, 3}, {Work::kPlain, 4}, {Work::kBatch, 1}, {Work::kFiller, 5}}};
   Mix<Chore> chores{random,
                     {{Chore::kSettleParked, 2},
                      {Chore::kSettleAny, 2},

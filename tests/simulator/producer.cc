@@ -18,13 +18,12 @@ void Producer::connected(broker::Broker& broker, Reply reply) {
 void Producer::work() {
   if (world_.calm) return;
   switch (plan_.work.pick(world_.random)) {
-    case Work::kTransaction: {
-      Parcel& parcel = model_.new_parcel();
-      write_letter(parcel, world_.random.below(kTopics.size()), true, true);
-      database_.rows[parcel.number] = Row::kNone;
-      send_half(parcel, 3);
+    case Work::kTransaction:
+      send_transaction(1);
       break;
-    }
+    case Work::kBundle:
+      send_transaction(2 + world_.random.below(3U));
+      break;
     case Work::kPlain:
       send_plain(1);
       break;
@@ -53,12 +52,16 @@ Letter& Producer::write_letter(Parcel& parcel, std::size_t topic, bool may_wait,
     letter.order_key = 1 + random.below(3);
     set("ESCROW_ORDER_KEY", std::to_string(letter.order_key));
   }
+  if (random.chance(plan_.ordered)) {
+    letter.message_group = 1 + random.below(4);
+    set(properties::kMessageGroup, fmt::format("group {}", letter.message_group));
+  }
   if (may_wait && random.chance(plan_.delayed)) {
     letter.delay = 1ms + random.up_to(random.one_of<Millis>({500ms, 5s, 5s, 40min}));
     set("ESCROW_DELAY_MS", std::to_string(letter.delay.count()));
   }
   if (transactional) set(properties::kTransactional, "true");
-  if (transactional && random.chance(10)) {
+  if (transactional && parcel.letters.size() == 1 && random.chance(10)) {
     const int seconds = random.below(8);
     parcel.first_check_after = std::chrono::seconds(seconds);
     set("CHECK_IMMUNITY_TIME_IN_SECONDS", std::to_string(seconds));
@@ -130,15 +133,28 @@ void Producer::recall(Parcel& parcel) {
   });
 }
 
+void Producer::send_transaction(std::size_t count) {
+  Parcel& parcel = model_.new_parcel();
+  for (std::size_t bytes = 0; parcel.letters.size() < count && bytes < 4 * kKiB;) {
+    bytes += write_letter(parcel, world_.random.below(kTopics.size()), true, true).body.size();
+  }
+  database_.rows[parcel.number] = Row::kNone;
+  send_half(parcel, 3);
+}
+
 void Producer::send_half(Parcel& parcel, int tries) {
   if (tries == 0 || world_.calm || database_.rows[parcel.number] != Row::kNone) return;
   world_.after(world_.random.up_to(1s), [this, &parcel, tries] { send_half(parcel, tries - 1); });
   request([this, &parcel](broker::Broker& broker, Reply reply) {
     // By now a retry may rightly become a second transaction, so the network loses it.
     if (parcel.discussed) return;
-    const Letter& letter = *parcel.letters[0];
-    const broker::Send::Part part{.properties = letter.properties, .body = letter.body};
-    broker.sends.send(send_to(kTopics[letter.topic], {&part, 1}), [this, &parcel, reply](const auto& receipt) {
+    std::vector<broker::Send::Part> parts;
+    for (const Letter* letter : parcel.letters) {
+      parts.push_back({.properties = letter->properties, .body = letter->body, .topic = kTopics[letter->topic]});
+    }
+    broker::Send send = send_to(parts[0].topic, parts);
+    send.is_bundle = std::exchange(send.is_batch, false);
+    broker.sends.send(send, [this, &parcel, reply](const auto& receipt) {
       if (!accepted(receipt)) return;
       model_.stored_half(parcel, receipt->txn.value, receipt->ids[0].value);
       reply.when_settled([this, &parcel] { begin_locally(parcel); });
@@ -185,6 +201,7 @@ void Producer::answer_check(Parcel& parcel) {
     word = Word::kCommit;
   } else if (database_.has_barrier) {
     row = Row::kFenced;
+    word = Word::kFinalRollback;
     world_.count("fenced rollbacks");
   }
   unreliably([this, &parcel, word] { tell(parcel, word, broker::Source::kCheck); });
@@ -207,7 +224,8 @@ void Producer::tell(Parcel& parcel, Word word, broker::Source source) {
         .half = MessageId(parcel.position),
         .credentials = broker::Credentials::of(database_.group, std::to_string(parcel.letters[0]->number)),
         .answer = answer_for(word),
-        .source = source};
+        .source = source,
+        .fenced = source == broker::Source::kCheck && word == Word::kFinalRollback};
     broker.transactions.end(verdict, [this, &broker, &parcel, word, reply](const Status& result) {
       report(broker, parcel, word, result);
       reply.when_settled();

@@ -37,6 +37,7 @@ class Producer final : public Client {
   [[nodiscard]] broker::Send send_to(std::string_view topic, std::span<const broker::Send::Part> parts) const;
   [[nodiscard]] bool accepted(const Result<broker::Receipt>& receipt) const;
 
+  void send_transaction(std::size_t count);
   void send_plain(std::size_t count);
   void send_filler();
   void recall(Parcel& parcel);

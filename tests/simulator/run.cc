@@ -3,6 +3,7 @@
 #include "base/logging.h"
 #include "simulator/consumer.h"
 #include "simulator/operator.h"
+#include "simulator/receiver.h"
 
 namespace escrow::simulator {
 namespace {
@@ -77,7 +78,7 @@ void keep_troubling(Machine& machine) {
 }
 
 // The clock runs ever faster, so that the longest delay and the slowest checks cost only a few rounds.
-void wait_for_all_that_is_owed(Machine& machine) {
+void wait_for_all_that_is_owed(Machine& machine, const LeaseModel& leases) {
   World& world = machine.world;
   world.shift_clock(world.latest_clock() - world.clock());
   std::string owed;
@@ -85,6 +86,7 @@ void wait_for_all_that_is_owed(Machine& machine) {
     world.run_for(300ms + 2 * machine.plan.disk_delay);
     owed = machine.unfinished();
     if (owed.empty()) owed = machine.model.debt();
+    if (owed.empty()) owed = leases.debt();
     if (owed.empty()) return;
     world.shift_clock(std::min<Millis>(1h, 1s * (std::int64_t{1} << std::min(2 * round, 20))));
   }
@@ -99,6 +101,7 @@ std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& cover
   say::redirect(hear);
   const Plan plan(world.random);
   Model model(world, plan);
+  LeaseModel leases(world, plan, model);
   Machine machine(world, plan, model, plant);
   std::array databases{Database{"checkout", false}, Database{"ledger", true}};
 
@@ -111,6 +114,7 @@ std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& cover
   std::array producers{Producer(machine, "checkout-1", databases[0]), Producer(machine, "checkout-2", databases[0]),
                        Producer(machine, "ledger-1", databases[1])};
   std::array consumers{Consumer(machine, 0), Consumer(machine, 1)};
+  std::array receivers{Receiver(machine, "mailing-1", leases), Receiver(machine, "mailing-2", leases)};
   world.run_for(plan.duration);
 
   world.trace("CALM");
@@ -118,7 +122,8 @@ std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& cover
   machine.heal();
   for (Producer& producer : producers) producer.finish_work();
   for (Consumer& consumer : consumers) consumer.reconnect();
-  wait_for_all_that_is_owed(machine);
+  for (Receiver& receiver : receivers) receiver.reconnect();
+  wait_for_all_that_is_owed(machine, leases);
 
   model.check_order();
   for (const Database& database : databases) {

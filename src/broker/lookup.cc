@@ -86,7 +86,8 @@ void Lookup::find_fired(const store::MessageRecord& timer, const Found& done) {
 
 void Lookup::load(const store::QueueEntry& entry, QueueOffset offset, const Found& done) {
   const log::RecordRef body = entry.delivery.body_ref();
-  context_.store.log().read({&body, 1}, [this, entry, offset, done](const Result<log::Log::Records>& read) {
+  context_.store.log().read({&body, 1}, [this, entry, offset, done, start = context_.store.start()](const auto& read) {
+    if (!read && context_.store.start() != start) return by_id(entry.id, done);  // It may have been carried forward.
     if (!read) return done(read.error());
     done(Message{entry.id, entry.delivery, offset, entry.time,
                  context_.catalog().topic(entry.delivery.topic).config.name, store::content_of(read->front())});
@@ -97,7 +98,8 @@ struct Lookup::Search {
   KeyQuery query;
   std::function<bool(const Message&)> each;
   std::function<void(Status)> done;
-  LogPosition before;
+  LogPosition before;  // Zero before a pass through the index, and after it.
+  std::optional<LogPosition> start;  // Of the log, when that pass began.
   std::vector<LogPosition> candidates;
   std::size_t next = 0;
   std::size_t examined = 0;
@@ -105,12 +107,15 @@ struct Lookup::Search {
 };
 
 void Lookup::by_key(KeyQuery query, std::function<bool(const Message&)> each, std::function<void(Status)> done) {
-  next_step(std::make_shared<Search>(
-      Search{std::move(query), std::move(each), std::move(done), context_.store.log().appended()}));
+  next_step(std::make_shared<Search>(Search{std::move(query), std::move(each), std::move(done)}));
 }
 
 void Lookup::next_step(const std::shared_ptr<Search>& search) {
-  if (!search->before) return search->done({});
+  if (!search->before) {
+    // A trim during a pass may have carried a message from ahead of it to behind it.
+    if (std::exchange(search->start, context_.store.start()) == context_.store.start()) return search->done({});
+    search->before = context_.store.log().appended();
+  }
   const std::uint32_t hash = store::key_hash(search->query.key);
   const auto step = [this, search, hash] {
     search->candidates.clear();

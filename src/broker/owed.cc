@@ -31,10 +31,13 @@ QueueOffset Owed::first_owed(QueueKey key, const Creditors& creditors) {
       topic.name == context_.config.cluster_name + std::string(names::kReplySuffix)) {
     return queue.visible;
   }
-  // The operator finds parked transactions in this list, so it goes back as far as the oldest of them.
+  // The operator finds parked transactions in this list, so it goes back as far as the oldest of them: by
+  // position, since the clock may have been set back.
   if (topic.name == names::kParkedTopic) {
     const TxnId oldest = context_.store.txns().parked().next_after({});
-    return oldest ? context_.store.first_at(key, context_.store.txns().get(oldest).stored_at) : queue.visible;
+    if (!oldest) return queue.visible;
+    const LogPosition half(context_.store.txns().get(oldest).half().value);
+    return std::min(queue.visible, first_published_at(key, queue.begin, half));
   }
 
   QueueOffset first = queue.visible;

@@ -262,18 +262,20 @@ void Transactions::note_check(TxnId id, Txn txn, std::string_view who) {
 void Transactions::give_up(TxnId id, Txn txn) {
   if (txn.status.doubted) return finish_rollback(id, txn, TxnEvent::kGivenUp, Source::kCheck);
   const bool was_parked = txn.status.state == TxnState::kParked;
+  if (!was_parked) {
+    // First, so that a crash in between lists it twice and not never.
+    Delivery listed = txn.delivery;
+    listed.topic = topics_.find(names::kParkedTopic)->config.id;
+    listed.queue = 0;
+    listed.cause = Cause::kParked;
+    topics_.publish({.entry = {.delivery = listed}});
+  }
   forget_fingerprint(id, txn);
   txn.status.state = TxnState::kParked;
   txn.status.changed_at = context_.now;
   record(id, txn, TxnEvent::kParked, Source::kNone);
   schedule_.add_next(id, txn);
   if (was_parked) return;
-
-  Delivery listed = txn.delivery;
-  listed.topic = topics_.find(names::kParkedTopic)->config.id;
-  listed.queue = 0;
-  listed.cause = Cause::kParked;
-  topics_.publish({.entry = {.delivery = listed}});
   say::error("transaction {} on topic {} is parked: {} checks brought no verdict", TxnIdText(context_.store, id).view(),
              context_.catalog().topic(txn.delivery.topic).config.name, txn.status.checks);
 }

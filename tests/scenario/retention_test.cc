@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support/sim_storage.h"
 
 namespace escrow::testing {
@@ -177,6 +179,56 @@ TEST_F(Retention, AParkedTransactionStaysListedUntilItIsDecided) {
   EXPECT_EQ(shop.end(half, Say::kRollback), ResultCode::kSuccess);
   expire_everything(node);
   EXPECT_THAT(bodies_in(node, "TRANS_CHECK_MAX_TIME_TOPIC"), IsEmpty());
+}
+
+TEST_F(Retention, AParkedTransactionIsListedWhereverAPowerCutTearsItsRecords) {
+  node.config.transaction_check_max = 1;
+  for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+    restart();
+    shop.heartbeat();
+    for (int count = 0; count < 30; ++count) shop.send_half("orders", fmt::format("{} of {}", count, seed));
+    node.advance(6900ms);
+    node.disk.halt_after(1);  // The batch that parks them is written, and not synced.
+    node.advance(200ms);
+    ASSERT_TRUE(node.disk.halted());
+    node.lose_power(seed, Unsynced::kRandom);
+    must(node.start());
+    node.advance(2s);
+    const std::vector<std::string> listed = bodies_in(node, "TRANS_CHECK_MAX_TIME_TOPIC");
+    ASSERT_THAT(std::set(listed.begin(), listed.end()), SizeIs(30 * seed));
+  }
+}
+
+TEST_F(Retention, AParkedTransactionStaysListedIfTheClockWasSetBack) {
+  node.config.transaction_check_max = 1;
+  restart();
+  shop.send_half("orders", "before");
+  node.jump(-10min);
+  shop.send_half("orders", "after");
+  node.advance(45s);
+  node.jump(10min);
+  node.advance(45s);
+  expire_everything(node);
+  EXPECT_THAT(bodies_in(node, "TRANS_CHECK_MAX_TIME_TOPIC"), ElementsAre("after", "before"));
+}
+
+TEST_F(Retention, ASearchFindsAMessageThatIsCarriedForwardMeanwhile) {
+  node.tail_bytes = 16 * kKiB;
+  restart();
+  shop.send("orders", "owed", {{"KEYS", "shared"}});
+  fill_segments(node, 2);
+  node.jump(node.config.retention - 1min);
+  // The search reads these first, one at a time, which lets retention overtake it.
+  for (int count = 0; count < 30; ++count) shop.send(kUnowedTopic, padded("other", kKiB), {{"KEYS", "shared"}});
+  node.readers_stalled = true;
+  const std::int32_t search = shop.link->post(RequestCode::kQueryMessage, key_query("orders", "shared"));
+  node.run();
+  node.jump(2min);
+  const std::string oldest = segments_on(node.disk).front();
+  node.readers_stalled = false;
+  node.run();
+  ASSERT_GT(segments_on(node.disk).front(), oldest);
+  EXPECT_THAT(bodies_of(messages_in(shop.link->take_response(search).value().body)), ElementsAre("owed"));
 }
 
 TEST_F(Retention, TheHardLimitDropsBacklogsAndDeadLettersButNoTransactionOrTimer) {

@@ -67,10 +67,12 @@ inline std::vector<SimMessage> look_up_id(SimConnection& link, std::int64_t id) 
   return messages_in(link.call(wire::RequestCode::kViewMessageById, {{"offset", std::to_string(id)}}).body);
 }
 
+inline Fields key_query(const std::string& topic, const std::string& key) {
+  return {{"topic", topic}, {"key", key}, {"maxNum", "32"}, {"beginTimestamp", "0"}, {"endTimestamp", "9000000000000"}};
+}
+
 inline std::vector<SimMessage> look_up_key(SimConnection& link, const std::string& topic, const std::string& key) {
-  const Fields query{
-      {"topic", topic}, {"key", key}, {"maxNum", "32"}, {"beginTimestamp", "0"}, {"endTimestamp", "9000000000000"}};
-  return messages_in(link.call(wire::RequestCode::kQueryMessage, query).body);
+  return messages_in(link.call(wire::RequestCode::kQueryMessage, key_query(topic, key)).body);
 }
 
 inline Fields delayed_by(Millis delay) { return {{"TIMER_DELAY_MS", std::to_string(delay.count())}}; }

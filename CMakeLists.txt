@@ -40,6 +40,7 @@ foreach(folder log store broker net protocol remoting grpc_schema grpc http benc
 endforeach()
 
 include(cmake/packaging.cmake)
+add_subdirectory(tests/simulator)
 
 if(ESCROW_TESTS)
   enable_testing()

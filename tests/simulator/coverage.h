@@ -25,6 +25,7 @@ constexpr auto kSituations = std::to_array<std::string_view>({
     "clock jumps forward",
     "clock jumps back",
     "trims",
+    "logs that expired altogether",
     "carried messages delivered",
     "carried halves checked",
     "messages delivered",
@@ -55,7 +56,8 @@ constexpr auto kSituations = std::to_array<std::string_view>({
     "receives repeated",
     "stale handles",
     "offsets reset",
-    "topics deleted",
+    "topics and groups deleted",
+    "deliveries from a topic that keeps being deleted",
     "look-ups that found",
 });
 

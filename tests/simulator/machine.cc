@@ -181,6 +181,11 @@ std::string Machine::unfinished() {
   return {};
 }
 
+std::pair<std::uint64_t, std::uint64_t> Machine::segments() const {
+  const std::vector<LogPosition>& all = process_->store->log().segments();
+  return {all.front().value, all.back().value};
+}
+
 bool Machine::listening() const { return process_ && process_->broker && !process_->broker->stopping; }
 
 void Machine::enter(const std::function<void(broker::Broker&)>& command) {

@@ -44,6 +44,8 @@ class Machine {
 
   // What the broker has yet to do, or clients to read. Empty if nothing.
   [[nodiscard]] std::string unfinished();
+  // The first positions of the oldest segment on the disk, and of the newest. The broker must be up.
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> segments() const;
   // Of all that it has logged, and when.
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
 

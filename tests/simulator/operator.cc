@@ -33,6 +33,7 @@ void Operator::work() {
       // Parked transactions that are still asked about must heal by themselves.
       if (plan_.parked_check_gap == 0ms) perform(broker, Chore::kSettleParked, reply);
       perform(broker, Chore::kReadDeadLetters, reply);
+      perform(broker, Chore::kDeleteScratch, reply);
     }
     reply.when_settled();
   });
@@ -63,8 +64,7 @@ void Operator::perform(broker::Broker& broker, Chore chore, Reply reply) {
       return put_topic(broker, topic, static_cast<std::uint16_t>(1 + random.below(plan_.queues)));
     }
     case Chore::kDeleteScratch:
-      if (broker.topics.find(kScratchTopic) != nullptr) world_.count("topics deleted");
-      return expect(broker.topics.remove(kScratchTopic));
+      return delete_scratch(broker);
     case Chore::kLookUp:
       if (!model_.letters.empty()) look_up(broker, model_.letters[random.below(model_.letters.size())], reply);
       return;
@@ -141,6 +141,14 @@ void Operator::dispose_of(Place place) {
   });
 }
 
+void Operator::delete_scratch(broker::Broker& broker) {
+  const auto chosen = [&] { return world_.calm || world_.random.chance(50); };
+  if (broker.groups.find(kScratchGroup) != nullptr) world_.count("topics and groups deleted");
+  if (chosen()) expect(broker.topics.remove(kScratchTopic));
+  if (chosen()) expect(broker.topics.remove(broker::names::dead_topic(kScratchGroup)));
+  if (chosen()) expect(broker.groups.remove(kScratchGroup, !world_.calm && world_.random.chance(50)));
+}
+
 // Only ever back, so that what a group is owed stays owed.
 void Operator::reset_offset(broker::Broker& broker) {
   const std::size_t group = world_.random.below(kLeasingGroup);
@@ -151,6 +159,14 @@ void Operator::reset_offset(broker::Broker& broker) {
 }
 
 void Operator::look_up(broker::Broker& broker, const Letter& letter, Reply reply) {
+  if (letter.place && world_.random.chance(50)) {
+    return broker.lookup.by_id(id_at(*letter.place), [this, &letter, reply](const Result<broker::Message>& message) {
+      const bool found = expect_unless(Fault::kNotFound, message);
+      require(!found || &model_.letter_in(sighting_of(*message)) == &letter, "the id of {} finds another", letter.number);
+      model_.looked_up(letter, found, true);
+      reply.when_settled();
+    });
+  }
   const auto found = std::make_shared<bool>(false);
   broker.lookup.by_key(
       {std::string(kTopics[letter.topic]), std::to_string(letter.number), true, Timestamp(), kNever, 8},

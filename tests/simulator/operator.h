@@ -21,6 +21,7 @@ class Operator final : public Client {
   void settle(broker::Broker& broker, Parcel& parcel);
   void read_dead_letters(Place from);
   void dispose_of(Place place);
+  void delete_scratch(broker::Broker& broker);
   void reset_offset(broker::Broker& broker);
   void look_up(broker::Broker& broker, const Letter& letter, Reply reply);
 

@@ -14,7 +14,9 @@ constexpr std::array<std::string_view, 3> kGroups{"billing", "shipping", "mailin
 constexpr std::size_t kFilteringGroup = 1;
 constexpr std::size_t kLeasingGroup = 2;
 constexpr std::string_view kWantedTag = "wanted";
-constexpr std::string_view kScratchTopic = "scratch";  // Nobody reads it, and the operator keeps deleting it.
+// The operator keeps deleting these.
+constexpr std::string_view kScratchTopic = "scratch";
+constexpr std::string_view kScratchGroup = "strays";
 
 enum class Work : std::uint8_t { kTransaction, kBundle, kPlain, kBatch, kFiller };
 
@@ -43,17 +45,17 @@ enum class Mishap : std::uint8_t {
   kCloggedConnection,
 };
 
-// The settings and the mix of one run. Sizes and times are tiny, so that half a minute holds what takes a real broker
+// The settings and the mix of one run. Sizes and times are tiny, so that a few seconds hold what takes a real broker
 // weeks: many segments, checkpoints and trims.
 struct Plan {
   explicit Plan(Random& source) : random(source) {}
 
   Random& random;
 
-  bool is_long = random.below(200) == 0;
-  Millis duration = (is_long ? 15 : 1) * (4s + random.up_to(16s));
+  bool is_long = random.below(400) == 0;
+  Millis duration = (is_long ? 25 : 1) * (2s + random.up_to(10s));
   Millis send_gap = random.one_of({150ms, 250ms, 400ms});
-  Millis mishap_gap = random.one_of({500ms, 1500ms, 4000ms});
+  Millis mishap_gap = random.one_of({300ms, 800ms, 2000ms});
   Millis network_delay = random.one_of({0ms, 3ms, 40ms});
   Millis disk_delay = random.one_of({1ms, 20ms, 150ms});
 
@@ -64,6 +66,7 @@ struct Plan {
   std::size_t cache_pages = random.one_of({2, 8, 64, 256});
   Millis checkpoint_interval = random.one_of({500ms, 3000ms, 10'000ms});
   Millis retention = random.one_of({1ms, 1ms, 2000ms, 3'600'000ms});
+  bool awaits_retention = random.chance(25);  // At the end, until all that is no longer owed has gone.
   std::uint64_t disk_quota = random.chance(15) ? (600 + random.below(1000)) * kKiB : 0;
 
   Millis first_check_after = random.one_of({50ms, 1000ms, 6000ms});
@@ -92,7 +95,7 @@ struct Plan {
                      {Chore::kReadDeadLetters, 4},
                      {Chore::kResetOffset, 1},
                      {Chore::kResizeTopic, 1},
-                     {Chore::kDeleteScratch, 1},
+                     {Chore::kDeleteScratch, 2},
                      {Chore::kLookUp, 3}}};
   Mix<Mishap> mishaps{random,
                       {{Mishap::kPowerCut, 10},

@@ -112,7 +112,10 @@ void Producer::send_plain(std::size_t count) {
 void Producer::send_filler() {
   static const std::string kBytes(3 * kKiB, '.');
   const std::string_view topic = world_.random.one_of({broker::names::kTraceTopic, kScratchTopic});
-  const broker::Send::Part part{.body = std::string_view(kBytes).substr(world_.random.below(kBytes.size()))};
+  constexpr std::string_view kDelayed = "ESCROW_DELAY_MS\001700\002";
+  constexpr std::string_view kHeld = "ESCROW_DELAY_MS\001700\002ESCROW_ORDER_KEY\001key\002";
+  const broker::Send::Part part{.properties = world_.random.one_of<std::string_view>({"", "", "", "", kDelayed, kHeld}),
+                                .body = std::string_view(kBytes).substr(world_.random.below(kBytes.size()))};
   request([this, topic, part](broker::Broker& broker, Reply reply) {
     broker.sends.send(send_to(topic, {&part, 1}), [this, reply](const Result<broker::Receipt>& receipt) {
       if (accepted(receipt)) reply.when_settled();

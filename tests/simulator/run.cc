@@ -4,6 +4,7 @@
 #include "simulator/consumer.h"
 #include "simulator/operator.h"
 #include "simulator/receiver.h"
+#include "simulator/stray.h"
 
 namespace escrow::simulator {
 namespace {
@@ -93,6 +94,17 @@ void wait_for_all_that_is_owed(Machine& machine, const LeaseModel& leases) {
   require(false, "long after the last fault, {}", owed);
 }
 
+// Nothing is owed any more, so nothing may keep a segment.
+void wait_for_retention(Machine& machine) {
+  const std::uint64_t newest = machine.segments().second;
+  for (int round = 0; !machine.listening() || machine.segments().first < newest; ++round) {
+    require(round < 300, "nothing is owed, but the segments before {} stay", newest);
+    machine.world.shift_clock(2h);
+    machine.world.run_for(500ms);
+  }
+  machine.world.count("logs that expired altogether");
+}
+
 }  // namespace
 
 std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& coverage) {
@@ -115,6 +127,7 @@ std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& cover
                        Producer(machine, "ledger-1", databases[1])};
   std::array consumers{Consumer(machine, 0), Consumer(machine, 1)};
   std::array receivers{Receiver(machine, "mailing-1", leases), Receiver(machine, "mailing-2", leases)};
+  Stray stray(machine);
   world.run_for(plan.duration);
 
   world.trace("CALM");
@@ -124,6 +137,7 @@ std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& cover
   for (Consumer& consumer : consumers) consumer.reconnect();
   for (Receiver& receiver : receivers) receiver.reconnect();
   wait_for_all_that_is_owed(machine, leases);
+  if (plan.awaits_retention) wait_for_retention(machine);
 
   model.check_order();
   for (const Database& database : databases) {

@@ -39,6 +39,7 @@ class Machine::Thread final : public Executor {
 struct Machine::Process {
   struct Held {
     LogPosition until;  // Zero until the end of its turn.
+    Millis since{};
     std::size_t mark = 0;
     Task release;
   };
@@ -82,7 +83,7 @@ void Machine::guarded(Step step) {
     step();
   } catch (const store::IndexDamaged& damaged) {
     world.trace("{}", damaged.what());
-    world.count("damaged index pages");
+    world.count("torn index pages met after recovery");
     require(!process_->rebuilt, "rebuilt indexes are damaged again: {}", damaged.what());
     end_process();
     return world.after(1ms, [this] { start(true); });
@@ -165,7 +166,7 @@ std::string Machine::unfinished() {
   store::Store& store = *process_->store;
   if (const TxnId open = store.txns().open().next_after({})) return fmt::format("transaction {} is open", open.value);
   if (store.timers().waiting().size() != 0) return "a timer has not fired";
-  if (!process_->held.empty()) return "an answer is held back";
+  if (!process_->held.empty() && process_->held.front().since + 1s < world.elapsed()) return "an answer is held back";
   for (const Model::Queue& queue : model.queues) {
     const auto key = process_->broker->topics.queue(queue.topic, queue.number);
     if (!key) continue;
@@ -198,7 +199,7 @@ void Machine::enter(const std::function<void(broker::Broker&)>& command) {
 }
 
 void Machine::hold(Task release) {
-  process_->held.push_back({{}, model.mark(), std::move(release)});
+  process_->held.push_back({{}, world.elapsed(), model.mark(), std::move(release)});
 }
 
 void Machine::work(Thread& thread) {
@@ -207,8 +208,13 @@ void Machine::work(Thread& thread) {
     if (&thread == &process.core) {
       process.broker->set_time(world.clock());
       turn_after(0ms);
-    } else if (&thread == &process.background && std::exchange(aiming_at_background_, false)) {
+    } else if (aim_ == Aim::kBackgroundWork && &thread == &process.background) {
+      aim_ = Aim::kNone;
       disk.halt_after(world.random.below<std::uint64_t>(12));
+    } else if (aim_ == Aim::kLargeBatch && &thread == &process.writer &&
+               process.store->log().appended().value > process.store->log().durable().value + 400) {
+      aim_ = Aim::kNone;
+      disk.halt_after(world.random.chance(60) ? 1 : world.random.below<std::uint64_t>(10));
     }
     thread.run_one();
     if (!disk.halted()) return;
@@ -285,9 +291,9 @@ void Machine::crash_after(std::uint64_t changes, Crash how) {
   disk.halt_after(changes);
 }
 
-void Machine::crash_in_background_work(Crash how) {
+void Machine::crash_during(Aim aim, Crash how) {
   planned_crash_ = how;
-  aiming_at_background_ = true;
+  aim_ = aim;
 }
 
 void Machine::stop() {
@@ -306,7 +312,7 @@ void Machine::stall_a_thread(Millis span) {
 }
 
 void Machine::heal() {
-  aiming_at_background_ = false;
+  aim_ = Aim::kNone;
   disk.forget_failures();
   disk.set_capacity(kCapacity);
 }

@@ -16,6 +16,8 @@ namespace escrow::simulator {
 class Client;
 
 enum class Crash : std::uint8_t { kKill, kPowerCut };
+// Moments that a crash at random would seldom meet.
+enum class Aim : std::uint8_t { kNone, kLargeBatch, kBackgroundWork };
 
 // The broker's machine: its disk, and the real broker, store and log, which are started again whenever they die.
 // It stands in for the event loop and for the rule that every protocol follows: an answer waits for the log.
@@ -34,9 +36,9 @@ class Machine {
   void hold(Task release);
 
   void crash(Crash how);
-  // Crashes in place of a later write, sync or change of a name: the next one of all, or of some background work.
+  // These two crash in place of a later write, sync or change of a name.
   void crash_after(std::uint64_t changes, Crash how);
-  void crash_in_background_work(Crash how);
+  void crash_during(Aim aim, Crash how);
   void stop();
   void stall_a_thread(Millis span);
   // Forgets the faults that have been planned, and frees the disk.
@@ -76,7 +78,7 @@ class Machine {
   std::uint64_t life_ = 0;  // Changes when a process ends, which voids its tasks.
   bool ever_started_ = false;
   Crash planned_crash_ = Crash::kKill;
-  bool aiming_at_background_ = false;
+  Aim aim_ = Aim::kNone;
   std::uint64_t digest_ = 0;
 };
 

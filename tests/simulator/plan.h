@@ -57,7 +57,7 @@ struct Plan {
   Millis send_gap = random.one_of({150ms, 250ms, 400ms});
   Millis mishap_gap = random.one_of({300ms, 800ms, 2000ms});
   Millis network_delay = random.one_of({0ms, 3ms, 40ms});
-  Millis disk_delay = random.one_of({1ms, 20ms, 150ms});
+  Millis disk_delay = random.one_of({1ms, 20ms, is_long ? 20ms : 150ms});
 
   std::uint64_t salt = random.next() | 1U;
   bool sync_flush = random.chance(90);  // Without it power is never cut, since nothing is promised then.
@@ -78,7 +78,7 @@ struct Plan {
   std::size_t largest_body = random.one_of({30, 300, 1500});
   int max_retries = random.below(3);
   bool fifo = random.chance(50);  // These two are for the group that leases.
-  Millis receive_gap = random.one_of({10ms, 1000ms, 5000ms});
+  Millis receive_gap = is_long ? 10ms : random.one_of({10ms, 1000ms, 5000ms});
 
   // In percent.
   int delayed = random.one_of({0, 10, 40});

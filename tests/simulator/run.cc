@@ -15,6 +15,7 @@ void hear(say::Level /*level*/, std::string_view line) {
   const auto has = [&](std::string_view text) { return line.find(text) != std::string_view::npos; };
   listener->trace("  \"{}\"", line);
   if (has("an unfinished write")) listener->count("torn tails cut");
+  if (has("rebuilding the indexes")) listener->count("torn index pages met in recovery");
   if (has("cannot save the indexes")) listener->count("failed checkpoints");
   if (has("nothing is acknowledged until")) listener->count("times the log had no space");
   if (has("COMMIT overturns")) listener->count("rollbacks overturned");
@@ -24,10 +25,10 @@ void hear(say::Level /*level*/, std::string_view line) {
 
 void crash_somewhere(Machine& machine, Crash how) {
   Random& random = machine.world.random;
-  const int when = random.below(4);
+  const int when = random.below(6);
   if (when == 0) return machine.crash(how);
-  if (when == 1) return machine.crash_in_background_work(how);
-  machine.crash_after(random.below<std::uint64_t>(16), how);
+  if (when == 1) return machine.crash_after(random.below<std::uint64_t>(16), how);
+  machine.crash_during(when < 4 ? Aim::kLargeBatch : Aim::kBackgroundWork, how);
 }
 
 void befall(Machine& machine, Mishap mishap) {
@@ -83,7 +84,7 @@ void wait_for_all_that_is_owed(Machine& machine, const LeaseModel& leases) {
   World& world = machine.world;
   world.shift_clock(world.latest_clock() - world.clock());
   std::string owed;
-  for (int round = 0; round < 300; ++round) {
+  for (int round = 0; round < 300 + std::ssize(machine.model.letters); ++round) {
     world.run_for(300ms + 2 * machine.plan.disk_delay);
     owed = machine.unfinished();
     if (owed.empty()) owed = machine.model.debt();

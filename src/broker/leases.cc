@@ -174,6 +174,7 @@ std::vector<QueueOffset> Leases::ready(const store::Group& group, QueueKey queue
       if (!lease->topic || lease->topic == topic) offsets.push_back(*offset);
       ++offset;
     } else {
+      if (lease != nullptr && !has_expired(*lease)) review_at(entry, lease->until);  // The clock was set back.
       offset = index.ready.erase(offset);
     }
   }

@@ -98,7 +98,7 @@ struct Lookup::Search {
   KeyQuery query;
   std::function<bool(const Message&)> each;
   std::function<void(Status)> done;
-  LogPosition before;  // Zero before a pass through the index, and after it.
+  LogPosition before;                // Zero before a pass through the index, and after it.
   std::optional<LogPosition> start;  // Of the log, when that pass began.
   std::vector<LogPosition> candidates;
   std::size_t next = 0;

@@ -109,6 +109,17 @@ TEST_P(Leases, SurviveAPowerCut) {
   EXPECT_EQ(worker.got["a"].attempt, 1);
 }
 
+TEST_P(Leases, OneThatHadExpiredExpiresAgainAfterTheClockIsSetBack) {
+  send({"a"});
+  worker.receive();
+  node.jump(11s);
+  cut_power();
+  node.jump(-5s);
+  EXPECT_EQ(worker.receive(), "");
+  node.advance(5s);
+  EXPECT_EQ(worker.receive(), "a");
+}
+
 TEST_P(Leases, SurviveRetentionAndARebuild) {
   node.config.retention = 1min;
   cut_power();

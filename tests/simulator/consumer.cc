@@ -19,7 +19,8 @@ void Consumer::connected(broker::Broker& broker, Reply reply) {
     const auto stored = broker.groups.offset(name_, queue.topic, queue.number, false);
     const Place from{index, expect_unless(Fault::kNotFound, stored) ? *stored : 0};
     model_.resumes_at(group_, from);
-    reply.when_settled([this, from] { later(world_.calm ? 0ms : world_.random.up_to(pause_), [this, from] { pull(from); }); });
+    reply.when_settled(
+        [this, from] { later(world_.calm ? 0ms : world_.random.up_to(pause_), [this, from] { pull(from); }); });
   }
 }
 

@@ -171,13 +171,17 @@ std::string Machine::unfinished() {
     const auto key = process_->broker->topics.queue(queue.topic, queue.number);
     if (!key) continue;
     const store::Queue& stored = store.catalog().queue(*key);
-    QueueOffset done = queue.kind == Model::Kind::kDeadLetters ? std::min(stored.begin, queue.read_to) : stored.end;
+    if (queue.kind == Model::Kind::kDeadLetters && std::min(stored.begin, queue.read_to) < stored.end) {
+      return fmt::format("{} is not empty", queue.topic);
+    }
     for (std::size_t group = 0; group < kGroups.size(); ++group) {
       if (!queue.is_read_by(group)) continue;
       const auto offset = process_->broker->groups.offset(kGroups[group], queue.topic, queue.number, true);
-      done = std::min(done, offset ? *offset : 0);
+      if (const QueueOffset done = offset ? *offset : 0; done < stored.end) {
+        return fmt::format("{} stays at {} of {} in {}/{}", kGroups[group], done, stored.end, queue.topic,
+                           queue.number);
+      }
     }
-    if (done < stored.end) return fmt::format("{} is not read to its end", queue.topic);
   }
   return {};
 }
@@ -198,9 +202,7 @@ void Machine::enter(const std::function<void(broker::Broker&)>& command) {
   });
 }
 
-void Machine::hold(Task release) {
-  process_->held.push_back({{}, world.elapsed(), model.mark(), std::move(release)});
-}
+void Machine::hold(Task release) { process_->held.push_back({{}, world.elapsed(), model.mark(), std::move(release)}); }
 
 void Machine::work(Thread& thread) {
   Process& process = *process_;
@@ -245,7 +247,8 @@ void Machine::turn() {
     world.trace("the log is trimmed to {} at {}", process.retained_from.value, log.appended().value);
     world.count("trims");
   }
-  for (auto held = process.held.rbegin(); held != process.held.rend() && !held->until; ++held) held->until = log.appended();
+  for (auto held = process.held.rbegin(); held != process.held.rend() && !held->until; ++held)
+    held->until = log.appended();
   for (; !process.held.empty() && process.held.front().until <= log.settled(); process.held.pop_front()) {
     model.acknowledged(process.held.front().mark);
     process.held.front().release();
@@ -276,7 +279,8 @@ void Machine::crash(Crash how) {
     world.trace("POWER CUT");
     world.count("power cuts");
     using testing::Unsynced;
-    const auto fate = world.random.one_of({Unsynced::kRandom, Unsynced::kRandom, Unsynced::kRandom, Unsynced::kDropAll});
+    const auto fate =
+        world.random.one_of({Unsynced::kRandom, Unsynced::kRandom, Unsynced::kRandom, Unsynced::kDropAll});
     disk.lose_power(world.random.next(), fate);
   } else {
     world.trace("KILL");

@@ -32,7 +32,8 @@ class Machine {
   [[nodiscard]] bool listening() const;
   // Runs a command on the core thread, if it is listening.
   void enter(const std::function<void(broker::Broker&)>& command);
-  // Runs `release` once the log has settled up to where it stands at the end of this turn, unless the broker dies first.
+  // Runs `release` once the log has settled up to where it stands at the end of this turn, unless the broker dies
+  // first.
   void hold(Task release);
 
   void crash(Crash how);

@@ -12,7 +12,8 @@
 namespace escrow::simulator {
 namespace {
 
-constexpr std::string_view kUsage = R"(Usage: escrow_simulator [--seed FIRST] [--count N] [--trace] [--cover] [--plant FAULT]
+constexpr std::string_view kUsage =
+    R"(Usage: escrow_simulator [--seed FIRST] [--count N] [--trace] [--cover] [--plant FAULT]
        escrow_simulator --plants
 
 Runs N seeds from FIRST on, and stops at the first that breaks a promise.

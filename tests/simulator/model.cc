@@ -66,7 +66,8 @@ Letter& Model::new_letter(Parcel& parcel, std::size_t body_size) {
 }
 
 Letter& Model::letter_in(const Sighting& sighting) {
-  const auto number = sighting.body.size() < sizeof(std::size_t) ? letters.size() : load<std::size_t>(sighting.body.data());
+  const auto number =
+      sighting.body.size() < sizeof(std::size_t) ? letters.size() : load<std::size_t>(sighting.body.data());
   require(number < letters.size() && letters[number].body == sighting.body &&
               sighting.properties.starts_with(letters[number].properties),
           "the message with id {} is not one that was sent", sighting.id);
@@ -116,7 +117,8 @@ void Model::stored_plain(Parcel& parcel, std::uint64_t position) {
 }
 
 void Model::stored_half(Parcel& parcel, std::uint64_t txn, std::uint64_t position) {
-  world_.trace("parcel {} (letter {}) is transaction {} at {}", parcel.number, parcel.letters[0]->number, txn, position);
+  world_.trace("parcel {} (letter {}) is transaction {} at {}", parcel.number, parcel.letters[0]->number, txn,
+               position);
   const bool same = txn == parcel.txn && position == parcel.position;
   require(same || (parcel.states & kAbsent) != 0, "the retried half of parcel {} became a second transaction",
           parcel.number);
@@ -147,7 +149,8 @@ void Model::told(Parcel& parcel, Word word, Response response, std::uint64_t ret
   const std::string_view heard = kResponseNames[static_cast<std::size_t>(response)];
   world_.trace("{} for parcel {} is {}", said, parcel.number, heard);
   const bool expired = parcel.position < retained_from;
-  const bool doubt_may_have_ended = parcel.checks >= plan_.max_checks || world_.latest_clock() >= parcel.stored_at + 60s;
+  const bool doubt_may_have_ended =
+      parcel.checks >= plan_.max_checks || world_.latest_clock() >= parcel.stored_at + 60s;
   States from = 0;
   States to = 0;
   for (States state = 1; state <= parcel.states; state <<= 1U) {
@@ -156,7 +159,8 @@ void Model::told(Parcel& parcel, Word word, Response response, std::uint64_t ret
     if (next != 0) from |= state;
     to |= next;
   }
-  if (to == 0) require(false, "{} is {} for parcel {}, which is {}", said, heard, parcel.number, describe(parcel.states));
+  if (to == 0)
+    require(false, "{} is {} for parcel {}, which is {}", said, heard, parcel.number, describe(parcel.states));
 
   if (response == Response::kConflict) world_.count("verdicts refused as conflicts");
   if (response == Response::kNotFound) world_.count("verdicts for expired transactions");
@@ -239,7 +243,8 @@ void Model::see_first_delivery(Letter& letter, Place place) {
   Parcel& parcel = *letter.parcel;
   if (letter.place) require(false, "letter {} is at {} and {}", letter.number, name_of(*letter.place), name_of(place));
   if ((parcel.states & kCommitted) == 0) {
-    require(false, "letter {} is delivered, but parcel {} is {}", letter.number, parcel.number, describe(parcel.states));
+    require(false, "letter {} is delivered, but parcel {} is {}", letter.number, parcel.number,
+            describe(parcel.states));
   }
   require(queues[place.queue].owner == letter.topic, "letter {} is in the wrong topic", letter.number);
   require(world_.latest_clock() >= parcel.committed_at + letter.delay, "letter {} is delivered early", letter.number);
@@ -290,7 +295,8 @@ void Model::discarded(Place place, bool found, bool replayed) {
 void Model::looked_up(const Letter& letter, bool found, bool was_in_queue) const {
   if (found) {
     world_.count("look-ups that found");
-    require(letter.parcel->committed_at != kNever, "a look-up shows letter {}, which was never committed", letter.number);
+    require(letter.parcel->committed_at != kNever, "a look-up shows letter {}, which was never committed",
+            letter.number);
     return;
   }
   for (std::size_t group = 0; was_in_queue && group < kLeasingGroup; ++group) {
@@ -305,7 +311,8 @@ std::string Model::debt() const {
     for (std::size_t group = 0; group < kGroups.size(); ++group) {
       const Letter::Share& share = letter.shares[group];
       if (states == kCommitted && wants(group, letter) && !share.received) {
-        return fmt::format("letter {} of parcel {} never reached {}", letter.number, letter.parcel->number, kGroups[group]);
+        return fmt::format("letter {} of parcel {} never reached {}", letter.number, letter.parcel->number,
+                           kGroups[group]);
       }
       if (share.repeats_seen < share.repeats_promised) {
         return fmt::format("letter {} was sent back by {}, and never came again", letter.number, kGroups[group]);

@@ -133,7 +133,8 @@ class Model {
 
   Letter& see(Place place, const Sighting& sighting);
   // A pull went from `from` up to `next`. For dead letters `group` is their owner.
-  void pulled(std::size_t group, std::size_t queue, std::int64_t from, std::int64_t next, std::span<const Sighting> got);
+  void pulled(std::size_t group, std::size_t queue, std::int64_t from, std::int64_t next,
+              std::span<const Sighting> got);
   void committing(std::size_t group, Place place);
   void resumes_at(std::size_t group, Place place) const;
   void sent_back(std::size_t group, Place place, bool found);

@@ -46,7 +46,8 @@ void Operator::perform(broker::Broker& broker, Chore chore, Reply reply) {
       return settle_parked(broker);
     case Chore::kSettleAny:
       if (model_.parcels.empty()) return;
-      if (Parcel& parcel = model_.parcels[random.below(model_.parcels.size())]; parcel.txn != 0 && (parcel.states & kAbsent) == 0) {
+      if (Parcel& parcel = model_.parcels[random.below(model_.parcels.size())];
+          parcel.txn != 0 && (parcel.states & kAbsent) == 0) {
         settle(broker, parcel);
       }
       return;
@@ -155,14 +156,17 @@ void Operator::reset_offset(broker::Broker& broker) {
   const Model::Queue& queue = model_.queues[world_.random.below(kTopics.size() * plan_.queues)];
   const QueueOffset offset = world_.random.below(queue.committed[group] + 1);
   const auto reset = broker.progress.reset({kGroups[group], queue.topic, queue.number, offset});
-  if (expect_unless(Fault::kInvalid, reset)) world_.count("offsets reset");
+  if (!expect_unless(Fault::kInvalid, reset)) return;
+  world_.trace("{} is reset to {}/{} offset {}", kGroups[group], queue.topic, queue.number, offset);
+  world_.count("offsets reset");
 }
 
 void Operator::look_up(broker::Broker& broker, const Letter& letter, Reply reply) {
   if (letter.place && world_.random.chance(50)) {
     return broker.lookup.by_id(id_at(*letter.place), [this, &letter, reply](const Result<broker::Message>& message) {
       const bool found = expect_unless(Fault::kNotFound, message);
-      require(!found || &model_.letter_in(sighting_of(*message)) == &letter, "the id of {} finds another", letter.number);
+      require(!found || &model_.letter_in(sighting_of(*message)) == &letter, "the id of {} finds another",
+              letter.number);
       model_.looked_up(letter, found, true);
       reply.when_settled();
     });

@@ -88,7 +88,8 @@ struct Plan {
   int unknown = random.one_of({0, 20, 90});  // Checks that find the database down.
   int failing = random.one_of({0, 5, 30});   // Deliveries that a consumer sends back.
 
-  Mix<Work> work{random, {{Work::kTransaction, 8}, {Work::kBundle, 3}, {Work::kPlain, 4}, {Work::kBatch, 1}, {Work::kFiller, 5}}};
+  Mix<Work> work{
+      random, {{Work::kTransaction, 8}, {Work::kBundle, 3}, {Work::kPlain, 4}, {Work::kBatch, 1}, {Work::kFiller, 5}}};
   Mix<Chore> chores{random,
                     {{Chore::kSettleParked, 2},
                      {Chore::kSettleAny, 2},

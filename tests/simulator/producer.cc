@@ -80,7 +80,8 @@ broker::Send Producer::send_to(std::string_view topic, std::span<const broker::S
 }
 
 bool Producer::accepted(const Result<broker::Receipt>& receipt) const {
-  const bool may_be_full = plan_.disk_quota != 0 || plan_.mishaps.has(Mishap::kFullDisk) || plan_.mishaps.has(Mishap::kFailedWrite);
+  const bool may_be_full =
+      plan_.disk_quota != 0 || plan_.mishaps.has(Mishap::kFullDisk) || plan_.mishaps.has(Mishap::kFailedWrite);
   if (!may_be_full) expect(receipt);
   if (expect_unless(Fault::kUnavailable, receipt)) return true;
   world_.count("sends refused for a full disk");
@@ -127,8 +128,8 @@ void Producer::recall(Parcel& parcel) {
   world_.after(world_.random.up_to(4s), [this, &parcel] {
     request([this, &parcel](broker::Broker& broker, Reply reply) {
       const Letter& letter = *parcel.letters[0];
-      broker.timers.recall(std::string(kTopics[letter.topic]), std::to_string(letter.number), MessageId(parcel.position),
-                           [this, &parcel, reply](const Status& result) {
+      broker.timers.recall(std::string(kTopics[letter.topic]), std::to_string(letter.number),
+                           MessageId(parcel.position), [this, &parcel, reply](const Status& result) {
                              if (result) model_.recalled(parcel);
                              reply.when_settled();
                            });

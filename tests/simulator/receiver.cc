@@ -12,13 +12,13 @@ void Receiver::receive(std::size_t topic) {
     const bool renewed = world_.calm || world_.random.chance(30);
     const std::string attempt_id = attempt == 0 ? "" : std::to_string(attempt);
     broker::Receive wish{.connection = connection_,
-                            .group = kGroups[kLeasingGroup],
-                            .topic = kTopics[topic],
-                            .max_messages = world_.calm ? 64 : world_.random.one_of({1, 4, 32}),
-                            .wait = 15s,
-                            .attempt_id = attempt_id,
-                            .from_first = true,
-                            .with_retries = true};
+                         .group = kGroups[kLeasingGroup],
+                         .topic = kTopics[topic],
+                         .max_messages = world_.calm ? 64 : world_.random.one_of({1, 4, 32}),
+                         .wait = 15s,
+                         .attempt_id = attempt_id,
+                         .from_first = true,
+                         .with_retries = true};
     if (!renewed) wish.invisibility = 10ms + world_.random.up_to(world_.random.one_of<Millis>({200ms, 5s, 5min}));
     broker.receives.receive(wish, [=, this, &broker](const Result<broker::Leased>& leased) {
       if (!expect_unless(Fault::kUnavailable, leased)) return;  // It is stopping.
@@ -41,7 +41,8 @@ std::vector<Receiver::Received> Receiver::report(broker::Broker& broker, const b
     });
     const Place place{static_cast<std::size_t>(queue - model_.queues.begin()), message.offset};
     all.push_back({{place, leased.given_at, leased.until}, leased.handle(message)});
-    leases_.granted(all.back().grant, sighting_of(message), renewed ? while_connected() : std::weak_ptr<void>(), attempt);
+    leases_.granted(all.back().grant, sighting_of(message), renewed ? while_connected() : std::weak_ptr<void>(),
+                    attempt);
   }
   return all;
 }

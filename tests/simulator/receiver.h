@@ -8,7 +8,8 @@ namespace escrow::simulator {
 // A member of `kLeasingGroup`. It keeps its handles through broken connections and restarts of the broker.
 class Receiver final : public Client {
  public:
-  Receiver(Machine& machine, std::string name, LeaseModel& leases) : Client(machine, std::move(name)), leases_(leases) {}
+  Receiver(Machine& machine, std::string name, LeaseModel& leases)
+      : Client(machine, std::move(name)), leases_(leases) {}
 
  private:
   struct Received {
@@ -18,7 +19,8 @@ class Receiver final : public Client {
 
   void connected(broker::Broker& broker, Reply reply) override;
   void receive(std::size_t topic);
-  std::vector<Received> report(broker::Broker& broker, const broker::Leased& leased, bool renewed, std::uint64_t attempt);
+  std::vector<Received> report(broker::Broker& broker, const broker::Leased& leased, bool renewed,
+                               std::uint64_t attempt);
   void work_on(const Received& received);
   void finish(broker::Broker& broker, const Received& received, Reply reply);
 

@@ -7,3 +7,4 @@ set_target_properties(escrow_simulator PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 # The time goes to the broker's code, so optimising this further would only lengthen the build.
 target_compile_options(escrow_simulator PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(../support/sim_disk.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -83,7 +83,7 @@ void Machine::guarded(Step step) {
     step();
   } catch (const store::IndexDamaged& damaged) {
     world.trace("{}", damaged.what());
-    world.count("torn index pages met after recovery");
+    world.count("torn index pages");
     require(!process_->rebuilt, "rebuilt indexes are damaged again: {}", damaged.what());
     end_process();
     return world.after(1ms, [this] { start(true); });

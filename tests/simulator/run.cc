@@ -15,7 +15,7 @@ void hear(say::Level /*level*/, std::string_view line) {
   const auto has = [&](std::string_view text) { return line.find(text) != std::string_view::npos; };
   listener->trace("  \"{}\"", line);
   if (has("an unfinished write")) listener->count("torn tails cut");
-  if (has("rebuilding the indexes")) listener->count("torn index pages met in recovery");
+  if (has("rebuilding the indexes")) listener->count("torn index pages");
   if (has("cannot save the indexes")) listener->count("failed checkpoints");
   if (has("nothing is acknowledged until")) listener->count("times the log had no space");
   if (has("COMMIT overturns")) listener->count("rollbacks overturned");

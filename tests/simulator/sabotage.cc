@@ -82,7 +82,7 @@ void trim_blindly(store::Store& store) {
   if (segments.size() < 2 || store.start() != segments[0]) return;
   std::vector<store::Trimmed::Bounds> bounds;
   for (const store::Topic& topic : store.catalog().topics()) {
-    for (store::QueueKey key{topic.config.id}; key.queue < topic.queues.size(); ++key.queue) {
+    for (const store::QueueKey key : topic.keys()) {
       const store::Queue& queue = topic.queues[key.queue];
       const auto is_old = [&](QueueOffset offset) { return store.entry(key, offset).id.value < segments[1].value; };
       bounds.push_back({key, store::first_not(queue.begin, queue.visible, is_old), queue.end});

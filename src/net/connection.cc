@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::size_t kReadSize = 256 * kKiB;
 constexpr std::size_t kSmallRemainder = 32 * kKiB;
+constexpr std::size_t kBulkyRead = 16 * kKiB;
+constexpr std::size_t kCrowdedTurn = 2 * kMiB;
 constexpr std::size_t kCongestion = 2 * kMiB;
 // What the kernel may hold beyond the peer's window. By itself it would take several MiB for each that never reads.
 constexpr int kUnsentInKernel = 256 * kKiB;
@@ -58,7 +60,7 @@ bool Connection::congested() const {
 void Connection::await_input() {
   stalled_ = stalled_ || !accepts_input();
   if (stalled_) return resume();
-  if (waiting_to_gather_ || std::exchange(awaiting_input_, true)) return;
+  if (waiting_to_gather_ || waiting_for_turn_ || std::exchange(awaiting_input_, true)) return;
   socket_.async_wait(Socket::wait_read, [self = shared_from_this()](std::error_code /*seen by the read*/) {
     self->awaiting_input_ = false;
     if (self->accepts_input() && self->may_read()) self->read();
@@ -66,14 +68,26 @@ void Connection::await_input() {
   });
 }
 
-// Large requests that all grew at once could fill the budget before any of them was whole.
 bool Connection::may_read() {
+  // A consumer gets one answer a turn for each queue. If a flood of sends made turns long, it would starve.
+  if (bulky_ && owner_.gathering != this && (owner_.read_in_turn >= kCrowdedTurn || !owner_.waiting_for_turn.empty())) {
+    waiting_for_turn_ = true;
+    owner_.waiting_for_turn.push_back(shared_from_this());
+    return false;
+  }
+  // Large requests that all grew at once could fill the budget before any of them was whole.
   if (unread_.size() <= kSmallRemainder || !owner_.memory.tight()) return true;
   if (owner_.gathering == nullptr) owner_.gathering = this;
   if (owner_.gathering == this) return true;
   waiting_to_gather_ = true;
   owner_.waiting_to_gather.push_back(shared_from_this());
   return false;
+}
+
+void Connection::take_turn() {
+  waiting_for_turn_ = bulky_ = false;
+  progressed_at_ = Stopwatch::now();
+  await_input();
 }
 
 void Connection::gather() {
@@ -99,11 +113,14 @@ void Connection::read() {
     input.append(unread_.view());
     unread_.clear();
   }
-  const std::size_t size = share ? std::min(kReadSize, owner_.memory.allowance(owner_.count()))
+  const std::size_t most = owner_.waiting_for_turn.empty() ? kReadSize : kReadSize / 4;
+  const std::size_t size = share ? std::min(most, owner_.memory.allowance(owner_.count()))
                                  : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
   const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
   input.commit(received);
+  bulky_ = received >= kBulkyRead;
+  owner_.read_in_turn += received;
   owner_.begin_work();
   if (!error) {
     if (const Status unwrapped = plain_ ? Status() : unwrap(input, received); unwrapped) {
@@ -152,7 +169,7 @@ void Connection::deliver(Buffer& input) {
 
 // Waiting for the disk, or in a line that moves, is not the peer's fault.
 Stopwatch::duration Connection::stuck_for(Stopwatch::time_point now) const {
-  if (paused_) return {};
+  if (paused_ || waiting_for_turn_) return {};
   return now - (waiting_to_gather_ ? std::max(progressed_at_, owner_.gathered_at) : progressed_at_);
 }
 

@@ -40,6 +40,9 @@ class ConnectionOwner {
   Connection* gathering = nullptr;    // While memory is tight, only this one reads more of a large request.
   Stopwatch::time_point gathered_at;  // When it last made headway.
   std::deque<std::shared_ptr<Connection>> waiting_to_gather;
+
+  std::size_t read_in_turn = 0;
+  std::deque<std::shared_ptr<Connection>> waiting_for_turn;
 };
 
 class Connection final : public Link, public std::enable_shared_from_this<Connection> {
@@ -65,6 +68,8 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   void resume();
   // Ends its wait in `waiting_to_gather`.
   void gather();
+  // Ends its wait in `waiting_for_turn`.
+  void take_turn();
   // For the one that is gathering. While its bytes wait for the broker, neither it nor the line behind it is stuck.
   void note_arrivals(Stopwatch::time_point now);
 
@@ -104,6 +109,8 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   Stopwatch::time_point progressed_at_ = Stopwatch::now();
   int quiet_seconds_ = 0;
   bool waiting_to_gather_ = false;
+  bool waiting_for_turn_ = false;
+  bool bulky_ = false;  // Its last read was large, and it has not waited for a turn since.
   bool awaiting_input_ = false;
   bool awaiting_room_ = false;
   bool flush_requested_ = false;

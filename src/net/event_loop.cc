@@ -75,6 +75,7 @@ class EventLoop::Impl final : public ConnectionOwner {
     for (const auto& connection : std::exchange(connections_, {})) connection->abandon();
     to_flush_.clear();
     waiting_to_gather.clear();
+    waiting_for_turn.clear();
   }
 
   [[nodiscard]] const auto& connections() const { return connections_; }
@@ -137,6 +138,12 @@ class EventLoop::Impl final : public ConnectionOwner {
       waiting_to_gather.pop_front();
     }
     if (memory.tight()) next = std::min(next, now + kReliefInterval);
+    read_in_turn = 0;
+    if (!waiting_for_turn.empty()) {
+      waiting_for_turn.front()->take_turn();
+      waiting_for_turn.pop_front();
+      next = now;
+    }
 
     if (next <= now) return request_turn();
     if (next >= wake_at_) return;  // Setting a timer is a costly system call, and an early turn does no harm.

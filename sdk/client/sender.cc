@@ -132,6 +132,7 @@ void Sender::begin(const ParcelPtr& parcel) {
 }
 
 void Sender::attempt(const ParcelPtr& parcel) {
+  if (now() >= parcel->deadline) return retry_or_fail(parcel, {Cause::kTimedOut, "finding a broker took too long"});
   for (const Message& message : parcel->messages) {
     if (cluster_.route(message.topic) != nullptr) continue;
     return cluster_.fetch_route(message.topic, [this, parcel](const std::optional<Error>& error) {
@@ -154,6 +155,11 @@ std::optional<Error> Sender::place(Parcel& parcel) {
       return queue.has_value();
     });
   };
+  // A second half on another broker would be committed too, by a check.
+  if (parcel.kind == Parcel::Kind::kHalves && parcel.receipt.in_doubt) {
+    if (fits(parcel.receipt.broker)) return {};
+    return Error{Cause::kUnreachable, fmt::format("{}, which may have the half, is gone", parcel.receipt.broker)};
+  }
   const Route& route = *cluster_.route(parcel.messages.front().topic);
   for (const bool even_if_down : {false, true}) {
     for (std::size_t step = 0; step < route.size(); ++step) {

@@ -13,6 +13,10 @@ State state_after(Verdict verdict) {
 }
 
 std::string_view in_words(const Outcome& outcome) {
+  if (outcome.error->cause == Cause::kConflict) {
+    return outcome.state == State::kCommitted ? "; the local transaction rolled back, but its messages are delivered"
+                                              : "; the local transaction committed, but its messages are not delivered";
+  }
   if (outcome.state == State::kUnknown)
     return "; the outcome of the transaction is not yet known, and a check will settle it";
   if (outcome.state == State::kCommitted) return "; the transaction committed";
@@ -95,6 +99,7 @@ class TransactionProducer::Impl {
     Execute execute;
     Done done;  // Until it has been called.
     Verdict verdict = Verdict::kRollback;
+    bool reported_late = false;
     Outcome outcome{.state = State::kRolledBack};
   };
   using JobPtr = std::shared_ptr<Job>;
@@ -166,14 +171,13 @@ class TransactionProducer::Impl {
     const bool goes_on = is_passing(error.cause) && !(is_late && stopping_);
     if (goes_on) {
       cluster_.loop().after(job->backoff.next(), [this, job] { send_verdict(job); });
-      if (!is_late || !job->done) return;
+      if (!is_late || std::exchange(job->reported_late, true)) return;
     } else {
       sender_.release(*job);
     }
     error.text = fmt::format("the verdict on transaction {} is not confirmed: {}", job->transaction.id, error.text);
     if (error.cause == Cause::kConflict) {
       job->outcome.state = job->verdict == Verdict::kCommit ? State::kRolledBack : State::kCommitted;
-      error.text += ", contrary to the local transaction";
     }
     if (job->outcome.error) error.text = job->outcome.error->text + "; " + error.text;
     job->outcome.error = std::move(error);

@@ -56,7 +56,17 @@ RelayOptions validated(RelayOptions options) {
   return options;
 }
 
-void print_error(const Error& error) { std::fprintf(stderr, "escrow: %s\n", error.text.c_str()); }
+// What the application's callback throws must not end the relay's thread, and with it the process.
+auto guarded(std::function<void(const Error&)> on_error) {
+  return [on_error = std::move(on_error)](const Error& error) {
+    try {
+      if (on_error) return on_error(error);
+    } catch (...) {
+      std::fprintf(stderr, "escrow: on_error failed: %s\n", sql::current_failure().c_str());
+    }
+    std::fprintf(stderr, "escrow: %s\n", error.text.c_str());
+  };
+}
 
 }  // namespace
 
@@ -74,7 +84,7 @@ std::string add_to_outbox(Database& database, Message message) {
 
 Relay::Relay(Options options, Connect connect, RelayOptions relay)
     : options_(validated(relay)),
-      on_error_(options.on_error ? options.on_error : print_error),
+      on_error_(guarded(options.on_error)),
       connections_(sql::with_patience(std::move(connect), kRelayPatience)),
       producer_(std::move(options), {.group = "escrow-relay"}),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}

@@ -166,7 +166,8 @@ TEST_F(OnlyEscrow, AFencedCheckIsFinalAndAContraryCommitIsAConflict) {
     return Verdict::kCommit;
   });
   EXPECT_EQ(outcome.state, State::kRolledBack);
-  EXPECT_THAT(text_if(Cause::kConflict, outcome.error), HasSubstr("contrary to the local transaction"));
+  EXPECT_THAT(text_if(Cause::kConflict, outcome.error),
+              HasSubstr("the local transaction committed, but its messages are not"));
   EXPECT_THAT(mailbox_.bodies(), ElementsAre("behind"));
 }
 

@@ -20,6 +20,11 @@ class Peer {
  public:
   virtual ~Peer() = default;
   virtual void ask(const Check& check) = 0;
+  // Whether a check about a half of this size would reach it, and its answer be accepted.
+  [[nodiscard]] virtual bool can_answer(std::string_view /*group*/, std::string_view /*topic*/,
+                                        std::size_t /*size*/) const {
+    return true;
+  }
   virtual void rebalance(std::string_view group) = 0;
   // Whether so much waits to be written to it that it should be sent no more messages.
   [[nodiscard]] virtual bool congested() const = 0;

@@ -71,6 +71,14 @@ struct Context {
   PollLoad polls;
 
   [[nodiscard]] const store::Catalog& catalog() const { return store.catalog(); }
+  // False for a message that has expired, and for a dead letter that has been discarded.
+  [[nodiscard]] bool has_body(const Delivery& delivery) const {
+    return delivery.body && delivery.body >= store.start();
+  }
+  // An entry without a body if the queue no longer reaches back to `offset`.
+  [[nodiscard]] store::QueueEntry entry_at(QueueKey queue, QueueOffset offset) const {
+    return offset < catalog().queue(queue).begin ? store::QueueEntry() : store.entry(queue, offset);
+  }
 };
 
 // A message as a client sees it. The views are valid during the call that passes it.

@@ -69,8 +69,8 @@ void Leases::give_back(std::string_view name, const Handle& handle) {
 
 void Leases::reject(std::string name, const Handle& handle, std::function<void(Status)> done) {
   if (current(groups_.find(name), handle) == nullptr) return done({});
-  const store::QueueEntry entry = context_.store.entry(handle.queue, handle.offset);
-  if (entry.delivery.body < context_.store.start()) {  // It has passed hardRetentionTime.
+  const store::QueueEntry entry = context_.entry_at(handle.queue, handle.offset);
+  if (!context_.has_body(entry.delivery)) {
     replace(*groups_.find(name), handle, nullptr);
     return done({});
   }
@@ -78,7 +78,7 @@ void Leases::reject(std::string name, const Handle& handle, std::function<void(S
   context_.store.log().read({&body, 1}, [this, name = std::move(name), handle, entry, done](const auto& read) {
     const store::Group* group = groups_.find(name);
     const Lease* lease = current(group, handle);
-    if (lease == nullptr || entry.delivery.body < context_.store.start()) return reject(name, handle, done);
+    if (lease == nullptr || !context_.has_body(entry.delivery)) return reject(name, handle, done);
     if (!read) return done(read.error());
     Message message{entry.id, entry.delivery};
     message.delivery.attempt += lease->deliveries - 1;
@@ -161,6 +161,13 @@ bool Leases::is_lane_busy(const store::Group& group, QueueKey queue, std::uint64
   return entry != indexes_.end() && head_of(entry->second, group.window(queue), lane);
 }
 
+// Whether a receive of that topic may yet come.
+bool Leases::is_awaited(const store::Group& group, TopicId topic) const {
+  if (!topic) return false;
+  const store::TopicConfig& config = context_.catalog().topic(topic).config;
+  return !config.deleted && group.subscriptions.contains(config.name);
+}
+
 std::vector<QueueOffset> Leases::ready(const store::Group& group, QueueKey queue, TopicId topic, std::size_t most) {
   std::vector<QueueOffset> offsets;
   const store::Window* window = group.window(queue);
@@ -171,7 +178,7 @@ std::vector<QueueOffset> Leases::ready(const store::Group& group, QueueKey queue
     const Lease* lease = window->find(*offset);
     if (lease != nullptr && has_expired(*lease) &&
         (lease->lane == 0 || head_of(index, window, lease->lane) == *offset)) {
-      if (!lease->topic || lease->topic == topic) offsets.push_back(*offset);
+      if (lease->topic == topic || !is_awaited(group, lease->topic) || queue.topic == topic) offsets.push_back(*offset);
       ++offset;
     } else {
       if (lease != nullptr && !has_expired(*lease)) review_at(entry, lease->until);  // The clock was set back.
@@ -184,6 +191,20 @@ std::vector<QueueOffset> Leases::ready(const store::Group& group, QueueKey queue
 void Leases::disconnect(ConnectionId connection) {
   if (holders_.erase(connection) == 0) return;
   for (auto& entry : indexes_) review_at(entry, context_.now);
+}
+
+void Leases::stop_renewing(ConnectionId connection) {
+  if (holders_.erase(connection) == 0) return;
+  for (const auto& [key, index] : indexes_) {
+    const store::Group* group = groups_.find(key.first);
+    const store::Window* window = group == nullptr ? nullptr : group->window(key.second);
+    if (window == nullptr) continue;
+    store::LeasesSet change{.queue = key.second, .next = window->next};
+    for (const auto& [offset, lease] : window->leases) {
+      if (lease.holder == connection) change.leases.emplace_back(offset, lease).second.holder = {};
+    }
+    if (!change.leases.empty()) record(*group, std::move(change));
+  }
 }
 
 void Leases::review_at(Indexes::value_type& entry, Timestamp at) {

@@ -32,6 +32,8 @@ class Leases {
   void reject(std::string group, const Handle& handle, std::function<void(Status)> done);
   // The renewed leases of that connection come back after a second.
   void disconnect(ConnectionId connection);
+  // For a holder that stays, but may have missed a delivery: its leases run out in their own time.
+  void stop_renewing(ConnectionId connection);
 
   // After that many deliveries have failed.
   [[nodiscard]] Millis retry_delay(std::int64_t deliveries) const;
@@ -45,7 +47,8 @@ class Leases {
 
   // The lease that a receive with this attempt id was given, if the client has shown no sign of getting it.
   [[nodiscard]] bool has_unanswered(const store::Group& group, QueueKey queue, std::uint64_t attempt) const;
-  // Up to `most` leases that may be delivered now to a receiver of `topic`, oldest first.
+  // Up to `most` leases that a receiver of `topic` may take now, oldest first. In a retry queue, that includes
+  // those of a topic that the group no longer reads.
   std::vector<QueueOffset> ready(const store::Group& group, QueueKey queue, TopicId topic, std::size_t most);
   [[nodiscard]] bool is_lane_busy(const store::Group& group, QueueKey queue, std::uint64_t lane);
   void record(const store::Group& group, store::LeasesSet change);
@@ -73,6 +76,7 @@ class Leases {
   [[nodiscard]] bool has_expired(const store::Lease& lease) const {
     return !lease.holder && lease.until <= context_.now;
   }
+  [[nodiscard]] bool is_awaited(const store::Group& group, TopicId topic) const;
   void replace(const store::Group& group, const Handle& handle, const store::Lease* lease);
   static std::optional<QueueOffset> head_of(Index& index, const store::Window* window, std::uint64_t lane);
   void note(Indexes::value_type& entry, const store::Window& window, QueueOffset offset, const store::Lease& lease);

@@ -13,6 +13,8 @@ namespace {
 constexpr std::chrono::seconds kRememberMissing{60};
 // A client that is told to rebalance fetches a route it lacks, but only uses it the next time it is told.
 constexpr Millis kReminder{300};
+constexpr std::size_t kLoggedAtOnce = 64;
+constexpr Millis kLoggingGap{1000};
 
 bool same_topics(const Member& a, const Member& b) {
   const auto name = [](const auto& topic) -> const std::string& { return topic.first; };
@@ -38,8 +40,9 @@ Status Members::join(ConnectionId connection, std::string_view name, Member memb
     return fail(Fault::kForbidden, "a group may subscribe to at most {} topics", limits::kSubscriptionsPerGroup);
   }
   const std::string& id = clients_.at(connection).id;
-  if (const auto& known = (*group)->members;
-      known.size() >= limits::kMembersPerGroup && !std::ranges::binary_search(known, id)) {
+  if (const auto live = live_.find(name);
+      live != live_.end() && live->second.roster.size() + live->second.missing.size() >= limits::kMembersPerGroup &&
+      !live->second.missing.contains(id) && !std::ranges::binary_search(live->second.announced_ids, id)) {
     return fail(Fault::kForbidden, "the limit of {} members of a group is reached; one that left counts for {} s",
                 limits::kMembersPerGroup, kRememberMissing.count());
   }
@@ -150,7 +153,13 @@ void Members::review(const std::string& name, bool topics_changed) {
   std::ranges::sort(known);
 
   if (const store::Group* group = groups_.find(name)) {
-    if (group->members != known) context_.store.append(store::MembersSet{name, known});
+    // Each record lists all members, so a large group that logged every change would write the square of its size.
+    const bool may_log = known.size() <= kLoggedAtOnce || abs(context_.now - live.logged_at) >= kLoggingGap;
+    if (group->members != known && may_log) {
+      context_.store.append(store::MembersSet{name, known});
+      live.logged_at = context_.now;
+    }
+    if (group->members != known) review_at(name, live, context_.now + kLoggingGap);
     review_subscriptions(*group, live);
   }
   if (std::string report = describe_disagreement(live.roster, clients_, topics_); report != live.reported) {

@@ -74,6 +74,7 @@ class Members {
     store::ByName<Dispute> disputes;
     store::ByName<Timestamp> unwanted_since;  // Stored subscriptions that no member has.
     std::string reported;
+    Timestamp logged_at;
     Timestamp next_review = kNever;
     Timestamp remind_at = kNever;
   };

@@ -13,13 +13,19 @@ constexpr std::size_t kSlotsPerConnection = 256;
 constexpr std::size_t kMinSlots = 4;
 constexpr std::uint64_t kSlotBytes = 8 * kMiB;
 constexpr std::size_t kGroupsPerConnection = 10'000;
+constexpr std::size_t kGroupsAlwaysAllowed = 16;
+constexpr std::size_t kEnrolments = 200'000;  // Of all connections.
 constexpr Millis kExpiryPrecision{100};
 
 }  // namespace
 
 void Producers::enrol(ConnectionId connection, std::string_view group, TopicId topic) {
   const GroupHash hash = hash64(group);
-  if (!groups_.contains(hash) && groups_of_[connection].size() >= kGroupsPerConnection) return;
+  if (!is_member(connection, hash)) {
+    const std::size_t most = enrolments_ < kEnrolments ? kGroupsPerConnection : kGroupsAlwaysAllowed;
+    if (groups_of_[connection].size() >= most) return;
+    ++enrolments_;
+  }
   Group& producers = groups_[hash];
   const auto [producer, joined] = producers.members.try_emplace(connection);
   if (joined) {
@@ -43,7 +49,7 @@ void Producers::disconnect(ConnectionId connection) {
 
 void Producers::remove(ConnectionId connection, GroupHash group) {
   const auto producers = groups_.find(group);
-  producers->second.members.erase(connection);
+  enrolments_ -= producers->second.members.erase(connection);
   if (producers->second.members.empty()) groups_.erase(producers);
   news_ = true;
 }
@@ -97,9 +103,10 @@ ConnectionId Producers::take_slot(TxnId id, const store::Txn& txn, ConnectionId 
   const auto group = groups_.find(txn.group);
   if (group == groups_.end()) return {};
 
+  const std::string& topic = context_.catalog().topic(txn.delivery.topic).config.name;
   const auto barred = [&](ConnectionId connection) {
-    return context_.access.enabled() &&
-           !context_.access.may_publish(connection, context_.catalog().topic(txn.delivery.topic).config.name);
+    return (context_.access.enabled() && !context_.access.may_publish(connection, topic)) ||
+           !clients_.at(connection).peer->can_answer(group->second.name, topic, txn.delivery.body_size);
   };
   // Lowest first. A producer that is merely busy still outranks one that does not publish the topic: that may be
   // another service under the same group name, whose answer would be wrong.

@@ -68,6 +68,7 @@ class Producers {
   const Clients& clients_;
   absl::flat_hash_map<GroupHash, Group> groups_;
   absl::flat_hash_map<ConnectionId, absl::flat_hash_set<GroupHash>> groups_of_;
+  std::size_t enrolments_ = 0;
   Timestamp next_expiry_ = kNever;
   bool news_ = false;
 };

@@ -17,9 +17,16 @@ constexpr Millis kLeftForOthers{1000};
 
 // Messages without a key keep the order of their queue.
 std::uint64_t lane_of(const Message& message) {
-  std::string_view key = properties::find(message.content.properties, properties::kMessageGroup);
-  if (key.empty()) key = properties::find(message.content.properties, properties::kOrderKey);
+  std::string_view key = properties::find(message.content.properties, properties::kOrderKey);
+  if (key.empty()) key = properties::find(message.content.properties, properties::kMessageGroup);
   return hash64(key) | 1U;
+}
+
+// Whoever reads dead letters starts afresh with each.
+std::uint16_t earlier_attempts(const Context& context, const Delivery& delivery) {
+  return delivery.attempt == 0 || names::is_dead_topic(context.catalog().topic(delivery.topic).config.name)
+             ? 0
+             : delivery.attempt;
 }
 
 }  // namespace
@@ -43,6 +50,7 @@ struct Receives::Job {
   Done done;  // Empty once it is over.
 
   bool may_repeat = false;
+  std::size_t look_ahead = 0;  // Grows past `max_messages` while all that it finds must wait for its key.
   bool index_is_warm = false;
   Millis pause{1};
   Timestamp parked_until;
@@ -162,9 +170,10 @@ QueueOffset Receives::cursor(const Job& job, const store::Group& group, QueueKey
 }
 
 Scan::Terms Receives::terms_of(const Job& job, const store::Group& group, QueueKey queue) const {
-  if (queue.topic != job.topic) return {group, queue, Filter(), nullptr, job.max_messages, job.max_bytes};
+  const std::size_t most = std::max(job.max_messages, job.look_ahead);
+  if (queue.topic != job.topic) return {group, queue, Filter(), nullptr, most, job.max_bytes};
   const Dispute* dispute = rules_.members.dispute(job.group, context_.catalog().topic(job.topic).config.name);
-  return {group, queue, job.filter, dispute, job.max_messages, job.max_bytes};
+  return {group, queue, job.filter, dispute, most, job.max_bytes};
 }
 
 // ---- Messages that the group has not seen ----
@@ -185,7 +194,9 @@ Receives::Step Receives::take_new(const JobPtr& job, const store::Group& group, 
   }
   Scan scan(context_, rules_.retries, terms_of(*job, group, queue), from, messages_);
   Candidates candidates = scan.take_from_memory();
+  const std::size_t looked_ahead = job->look_ahead;
   const Step step = lease_new(job, group, queue, from, scan);
+  if (step == Step::kLookAgain && job->look_ahead > looked_ahead) return take_new(job, group, queue);
   if (candidates.empty()) return step;
 
   read(job, queue, std::move(candidates),
@@ -206,7 +217,12 @@ Receives::Step Receives::lease_new(const JobPtr& job, const store::Group& group,
   change.leases.reserve(messages_.size());
   absl::flat_hash_set<std::uint64_t> lanes;
   std::size_t given = 0;
-  for (const Message& message : messages_) {
+  for (Message& message : messages_) {
+    if (given == job->max_messages) {
+      change.next = message.offset;
+      break;
+    }
+    message.delivery.attempt = earlier_attempts(context_, message.delivery);
     Lease lease{.lane = job->ordered ? lane_of(message) : 0};
     if (queue.topic != job->topic) {
       const store::Topic* first = context_.catalog().topic(first_topic(message.content));
@@ -217,6 +233,9 @@ Receives::Step Receives::lease_new(const JobPtr& job, const store::Group& group,
     const bool waits = behind || (lease.topic && lease.topic != job->topic);
     change.leases.emplace_back(message.offset, waits ? lease : lease_for(*job, lease, context_.now));
     if (!waits) messages_[given++] = message;
+  }
+  if (given == 0 && !messages_.empty()) {
+    job->look_ahead = std::min<std::size_t>(8 * std::max(job->look_ahead, messages_.size()), limits::kBatchMessages);
   }
   messages_.resize(given);
   const Step step = hand_out(job, group, std::move(change), context_.now);
@@ -242,9 +261,8 @@ Receives::Step Receives::take_leased(const JobPtr& job, const store::Group& grou
   std::vector<QueueOffset> expired;  // Past hardRetentionTime, or discarded.
   std::size_t bytes = 0;
   for (const QueueOffset offset : leased_for(*job, group, queue, repeated)) {
-    const bool retained = offset >= context_.catalog().queue(queue).begin;
-    const store::QueueEntry entry = retained ? context_.store.entry(queue, offset) : store::QueueEntry();
-    if (!entry.delivery.body || entry.delivery.body < context_.store.start()) {
+    const store::QueueEntry entry = context_.entry_at(queue, offset);
+    if (!context_.has_body(entry.delivery)) {
       expired.push_back(offset);
     } else if (bytes += entry.delivery.body_size; candidates.empty() || bytes <= job->max_bytes) {
       candidates.push_back({offset, entry});
@@ -277,9 +295,13 @@ Receives::Step Receives::lease_again(const JobPtr& job, const store::Group& grou
     Lease lease = *group.lease(queue, offset);
     if (repeated) --lease.deliveries;
     Message message{entry.id, entry.delivery, offset, entry.time, {}, store::content_of(bodies[i])};
-    message.delivery.attempt += lease.deliveries;
+    message.delivery.attempt =
+        static_cast<std::uint16_t>(earlier_attempts(context_, entry.delivery) + lease.deliveries);
     const auto matches = [&](const Filter& filter) { return filter.matches(message.content.properties); };
-    if (lease.deliveries > 0 && message.delivery.attempt > Retries::limit(group)) {
+    if (lease.topic && lease.topic != job->topic && queue.topic != job->topic) {
+      rules_.retries.bury(group, message, Cause::kPassedOver);  // No member reads its topic any more.
+      change.ended.push_back(offset);
+    } else if (lease.deliveries > 0 && message.delivery.attempt > Retries::limit(group)) {
       --message.delivery.attempt;
       rules_.retries.bury(group, message, Cause::kRetriesExhausted);
       change.ended.push_back(offset);

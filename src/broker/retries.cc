@@ -99,7 +99,7 @@ bool Retries::is_dead_letter(QueueKey key, QueueOffset offset, MessageId id) con
   if (!names::is_dead_topic(context_.catalog().topic(key.topic).config.name)) return false;
   if (offset < queue.begin || offset >= queue.visible) return false;
   const store::QueueEntry entry = context_.store.entry(key, offset);
-  return entry.id == id && entry.delivery.body && entry.delivery.body >= context_.store.start();
+  return entry.id == id && context_.has_body(entry.delivery);
 }
 
 Result<bool> Retries::replay(QueueKey queue, QueueOffset offset, MessageId id) {

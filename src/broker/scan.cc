@@ -20,7 +20,7 @@ Scan::Scan(Context& context, Retries& retries, Terms terms, QueueOffset from, st
 
 bool Scan::needs_body(const store::QueueEntry& entry) const {
   // Expired: it was owed to nobody, and its body lay in an older segment than the entry.
-  if (!entry.delivery.body || entry.delivery.body < context_.store.start()) return false;
+  if (!context_.has_body(entry.delivery)) return false;
   const auto may_match = [&](const Filter& filter) { return filter.may_match(entry.delivery.tag_hash); };
   return may_match(terms_.filter) ||
          (terms_.dispute != nullptr && std::ranges::any_of(terms_.dispute->filters, may_match));

@@ -11,6 +11,8 @@
 namespace escrow::grpc {
 namespace {
 
+constexpr std::size_t kRememberedTopics = 256;  // Its next settings name the rest.
+
 std::string language_of(std::string_view header) {
   if (header == "HTTP") return "NODE_JS";  // Node calls itself that.
   return std::string(wire::name_of(wire::language_named(header)));
@@ -36,6 +38,11 @@ void Client::ask(const broker::Check& check) {
   if (telemetry_) deliver_check(*telemetry_, *this, check);
 }
 
+// Its verdict names the topic as its group.
+bool Client::can_answer(std::string_view group, std::string_view topic, std::size_t size) const {
+  return group == topic && size + limits::kEnvelopeRoom / 2 <= largest_reply();
+}
+
 bool Client::congested() const { return std::ranges::any_of(sessions, &Session::congested); }
 
 void Client::open_telemetry(const Responder& stream) {
@@ -48,7 +55,7 @@ void Client::close_telemetry(const Responder& stream) {
   if (telemetry_ != stream) return;
   telemetry_.reset();
   broker::Producers& producers = service_.broker().producers;
-  for (std::string& topic : producers.groups_of(id)) unenrolled_.insert(std::move(topic));
+  for (const std::string& topic : producers.groups_of(id)) publishes(topic);
   producers.disconnect(id);
 }
 
@@ -57,7 +64,7 @@ void Client::publishes(std::string_view topic) {
   if (telemetry_) {
     const store::Topic* stored = broker.topics.find(topic);
     broker.producers.enrol(id, topic, stored == nullptr ? TopicId() : stored->config.id);
-  } else if (!unenrolled_.contains(topic)) {
+  } else if (unenrolled_.size() < kRememberedTopics && !unenrolled_.contains(topic)) {
     unenrolled_.emplace(topic);
   }
 }
@@ -147,7 +154,8 @@ void ClientTable::disconnect(Session& session) {
   for (const ConnectionId id : session.clients) {
     Client& client = *by_id_.at(id);
     std::erase(client.sessions, &session);
-    if (client.sessions.empty() && !service_.detached()) remove(client);
+    if (service_.detached()) continue;
+    client.sessions.empty() ? remove(client) : service_.broker().leases.stop_renewing(id);
   }
 }
 

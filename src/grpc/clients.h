@@ -15,6 +15,7 @@ class Client final : public broker::Peer {
 
   void ask(const broker::Check& check) override;
   void rebalance(std::string_view /*group*/) override {}  // Every member receives from every queue.
+  [[nodiscard]] bool can_answer(std::string_view group, std::string_view topic, std::size_t size) const override;
   [[nodiscard]] bool congested() const override;
 
   // Checks travel on the Telemetry stream, so it is among a topic's producers only while it has one.

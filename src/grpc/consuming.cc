@@ -32,8 +32,14 @@ Outcome create_if_missing(broker::Broker& broker, std::string_view topic) {
   return {};
 }
 
-Result<broker::Handle> parse_handle(std::string_view text, std::uint64_t scope) {
-  if (const auto handle = broker::HandleText::parse(text, scope)) return *handle;
+// The handle says which topic is acted on, whichever the request names.
+Result<broker::Handle> parse_handle(const Request& request, std::string_view text, std::uint64_t scope) {
+  const store::Catalog& catalog = request.broker.context.catalog();
+  if (const auto handle = broker::HandleText::parse(text, scope);
+      handle && handle->queue.topic && handle->queue.topic < catalog.next_topic_id() &&
+      request.caller.may_read(catalog.topic(handle->queue.topic).config.name)) {
+    return *handle;
+  }
   return fail(Fault::kNotFound, "'{}' is not a receipt handle of this group", excerpt(text));
 }
 
@@ -99,7 +105,7 @@ Outcome acknowledge(Request& request, const pb::AckMessageRequest& ack) {
     pb::AckMessageResultEntry& result = *response.add_entries();
     assign_utf8(*result.mutable_message_id(), excerpt(entry.message_id()));
     assign_utf8(*result.mutable_receipt_handle(), excerpt(entry.receipt_handle()));
-    const auto handle = parse_handle(entry.receipt_handle(), scope);
+    const auto handle = parse_handle(request, entry.receipt_handle(), scope);
     handle_outcome(handle ? request.broker.leases.acknowledge(ack.group().name(), *handle) : handle.error())
         .write(*result.mutable_status());
   }
@@ -113,7 +119,7 @@ Outcome change_invisibility(Request& request, const pb::ChangeInvisibleDurationR
   const Millis span = millis_of(change.invisible_duration());
   ESCROW_TRY(check_invisibility(span));
   const std::uint64_t scope = scope_of(request, change.group());
-  auto handle = parse_handle(change.receipt_handle(), scope);
+  auto handle = parse_handle(request, change.receipt_handle(), scope);
   if (handle) handle = request.broker.leases.change(change.group().name(), *handle, span);
   if (!handle) return handle_outcome(handle.error());
   auto& response = reused<pb::ChangeInvisibleDurationResponse>();
@@ -130,7 +136,7 @@ Outcome reject(Request& request, const pb::ForwardMessageToDeadLetterQueueReques
     reply.finish(Outcome(status), When::kSettled);
   };
   // Clients repeat this call until it succeeds, so it does for a handle that names nothing.
-  const auto handle = parse_handle(forward.receipt_handle(), scope_of(request, forward.group()));
+  const auto handle = parse_handle(request, forward.receipt_handle(), scope_of(request, forward.group()));
   handle ? request.broker.leases.reject(forward.group().name(), *handle, done) : done({});
   return {};
 }

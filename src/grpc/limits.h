@@ -26,6 +26,9 @@ constexpr std::size_t kConnectionInput = 32 * kMiB;
 constexpr std::size_t kCongestingOutput = 2 * kMiB;
 constexpr std::size_t kRefusingOutput = 32 * kMiB;
 
+// What a reply adds to a body, at most.
+constexpr std::size_t kEnvelopeRoom = 128 * kKiB;
+
 // Clients send a heartbeat every 10 s.
 constexpr std::chrono::seconds kClientSilence{120};
 

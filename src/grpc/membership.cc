@@ -2,6 +2,7 @@
 
 #include "broker/limits.h"
 #include "grpc/handlers.h"
+#include "grpc/limits.h"
 #include "grpc_schema/times.h"
 
 namespace escrow::grpc {
@@ -10,7 +11,6 @@ namespace {
 constexpr int kReceiveBatch = 32;
 // A push consumer that is stopping first waits for its open receives.
 constexpr std::chrono::seconds kPollTime{3};
-constexpr std::size_t kEnvelopeRoom = 128 * kKiB;
 constexpr int kReminders = 10;
 
 void set_exponential(pb::RetryPolicy& policy, Millis first, Millis most) {
@@ -44,7 +44,7 @@ void settle_producer(Request& request, pb::Settings& settings) {
   }
   // It must be able to read its own half in a check.
   publishing.set_max_body_size(static_cast<std::int32_t>(
-      std::min(request.broker.context.config.max_body_size, request.client->largest_reply() - kEnvelopeRoom)));
+      std::min(request.broker.context.config.max_body_size, request.client->largest_reply() - limits::kEnvelopeRoom)));
   publishing.set_validate_message_type(true);
   settings.mutable_backoff_policy()->set_max_attempts(3);
   set_exponential(*settings.mutable_backoff_policy(), Millis(10), Millis(1000));

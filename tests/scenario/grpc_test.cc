@@ -590,6 +590,27 @@ TEST_F(Grpc, OnlyAProducerWithATelemetryStreamIsAsked) {
   EXPECT_EQ(sender.telemetry->status(), "open");
 }
 
+TEST_F(Grpc, IsNotAskedAboutARemotingGroupThatIsNamedLikeItsTopic) {
+  sender.start_producer();
+  SimProducer namesake(node, "orders");
+  namesake.send_half("payments", "paid");
+  namesake.link->close();
+  node.advance(10s);
+  EXPECT_THAT(sender.take_checks(), IsEmpty());
+}
+
+TEST_F(Grpc, ADeliveryOnALostConnectionIsNotRenewedForAClientThatIsBack) {
+  receiver.start_push_consumer();
+  sender.send(message("lost"));
+  ASSERT_EQ(text_of(receiver.receive()), "lost");
+  const std::shared_ptr<SimChannel> dead = receiver.channel;
+  receiver.reconnect();
+  ASSERT_TRUE(receiver.is_served());
+  dead->link.close();
+  node.advance(61s);
+  EXPECT_EQ(text_of(receiver.receive()), "lost");
+}
+
 TEST_F(Grpc, TheNewestTelemetryStreamGetsTheSettingsAndTheChecks) {
   sender.start_producer();
   const Call& abandoned = *std::exchange(sender.telemetry, &sender.open("Telemetry"));
@@ -780,6 +801,16 @@ TEST_F(Grpc, EveryCallNeedsASignatureAndItsRight) {
   receiver.sign("depot", "depot-secret");
   receiver.metadata["x-mq-date-time"] = "20270115T080001Z";
   EXPECT_EQ(receiver.ack(handle), pb::UNAUTHORIZED);
+}
+
+TEST_F(Grpc, AHandleGivesNoRightOnItsTopic) {
+  create_topic(node, "payroll", 1);
+  sender.send(message("salary", pb::NORMAL, "payroll"));
+  sender.poll.mutable_message_queue()->mutable_topic()->set_name("payroll");
+  const std::string handle = handle_of(sender.receive().at(0));
+  set_accounts(std::string(kGrpcAccounts));
+  receiver.sign("depot", "depot-secret");
+  EXPECT_EQ(receiver.ack(handle), pb::INVALID_RECEIPT_HANDLE);
 }
 
 TEST_F(Grpc, AnotherAccountCannotBorrowAClientsIdAndALostRightClosesItsConnection) {

@@ -229,6 +229,58 @@ TEST_P(Leases, AStuckKeyHoldsBackOnlyItself) {
   EXPECT_EQ(worker.got["a4"].attempt, 0);
 }
 
+TEST_P(Leases, ALongRunOfOneKeyIsPassedAtOnce) {
+  configure({.ordered = true});
+  worker.request.max_messages = 1;
+  for (int i = 0; i < 100; ++i) send({"a"});
+  send({"b", "c"});
+  for (const char* next : {"a", "b", "c", ""}) EXPECT_EQ(worker.receive(), next);
+}
+
+TEST_P(Leases, OnDeadLettersCountAfreshAndOutliveADiscard) {
+  configure({.max_retries = 1});
+  send({"a", "b"});
+  worker.receive();
+  for (const char* body : {"a", "b"}) node.broker().leases.reject("workers", worker.got[body].handle, [](auto) {});
+  node.run();
+  worker.request.topic = "%DLQ%workers";
+  EXPECT_EQ(worker.receive(), "a b");
+  node.advance(11s);
+  EXPECT_EQ(worker.receive(), "a b");
+
+  const Handle second = worker.got["b"].handle;
+  ASSERT_TRUE(node.broker().retries.discard(second.queue, 1, MessageId(read_topic(node, "%DLQ%workers")[1].id)));
+  node.broker().leases.reject("workers", second, [](auto) {});
+  node.run();
+  EXPECT_EQ(delivered("%DLQ%workers"), "a");
+}
+
+TEST_P(Leases, ARetryThatNoMemberCanTakeBecomesADeadLetter) {
+  send({"a"});
+  worker.receive();
+  node.broker().leases.reject("workers", worker.got["a"].handle, [](auto) {});
+  node.run();
+  const MessageId dead(read_topic(node, "%DLQ%workers")[0].id);
+  ASSERT_TRUE(*node.broker().retries.replay(*node.broker().topics.queue("%DLQ%workers", 0), 0, dead));
+  ASSERT_TRUE(node.broker().topics.remove("orders"));
+  create_topic(node, "others", 1);
+  worker.request.topic = "others";
+  worker.request.with_retries = true;
+  EXPECT_EQ(worker.receive() + worker.receive(), "");
+  EXPECT_EQ(delivered("%DLQ%workers"), "a");
+}
+
+TEST_P(Leases, RenewalCanBeStoppedForAHolderThatStays) {
+  worker.request.invisibility.reset();
+  send({"a"});
+  worker.receive();
+  node.broker().leases.stop_renewing(worker.request.connection);
+  node.advance(59s);
+  EXPECT_EQ(worker.receive(), "");
+  node.advance(2s);
+  EXPECT_EQ(worker.receive(), "a");
+}
+
 TEST_P(Leases, AreRenewedWhileTheirHolderIsConnected) {
   Receiver other(node);
   worker.request.invisibility.reset();

@@ -15,6 +15,7 @@ target_include_directories(escrow_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 # The tests of compressed bodies make their input with the codecs' own compressors.
 target_link_libraries(escrow_test_support PUBLIC ${libraries} GTest::gmock PkgConfig::codecs OpenSSL::SSL)
 target_precompile_headers(escrow_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h> <fmt/core.h> <algorithm> <chrono>)
+set_target_properties(escrow_test_support PROPERTIES UNITY_BUILD ${ESCROW_UNITY})
 # Lets ccache see which precompiled header a file uses.
 target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)
 
@@ -22,12 +23,15 @@ target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)
 set_source_files_properties(unit/settings_test.cc scenario/format_test.cc
                             PROPERTIES COMPILE_DEFINITIONS ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+set_source_files_properties(scenario/grpc_test.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 foreach(kind unit scenario)
   file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.cc)
   if(sources)
     add_executable(escrow_${kind}_tests ${sources})
     target_link_libraries(escrow_${kind}_tests PRIVATE escrow_test_support GTest::gmock_main)
     target_precompile_headers(escrow_${kind}_tests REUSE_FROM escrow_test_support)
+    set_target_properties(escrow_${kind}_tests PROPERTIES UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_BATCH_SIZE 9)
     add_test(NAME ${kind} COMMAND escrow_${kind}_tests --gtest_brief=1)
     set_tests_properties(${kind} PROPERTIES TIMEOUT 600)
   endif()
@@ -35,6 +39,7 @@ endforeach()
 
 # The fuzz targets, compiled as one file, for unit/fuzz_test.cc to replay.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cc)
-target_sources(escrow_unit_tests PRIVATE ${sources})
-set_source_files_properties(${sources} PROPERTIES UNITY_GROUP fuzz)
-set_target_properties(escrow_unit_tests PROPERTIES UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_MODE GROUP)
+add_library(escrow_fuzz_targets OBJECT ${sources})
+target_link_libraries(escrow_fuzz_targets PRIVATE escrow_test_support)
+set_target_properties(escrow_fuzz_targets PROPERTIES UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(escrow_unit_tests PRIVATE escrow_fuzz_targets)

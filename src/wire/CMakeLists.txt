@@ -1,4 +1,4 @@
 find_package(OpenSSL 3 REQUIRED)
 find_package(simdjson REQUIRED)
 
-escrow_module(USES base PRIVATE OpenSSL::Crypto simdjson::simdjson)
+escrow_module(UNITY USES base PRIVATE OpenSSL::Crypto simdjson::simdjson)

@@ -23,7 +23,7 @@ target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)
 set_source_files_properties(unit/settings_test.cc scenario/format_test.cc
                             PROPERTIES COMPILE_DEFINITIONS ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-set_source_files_properties(scenario/grpc_test.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(scenario/grpc_test.cc support/sim_disk.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(kind unit scenario)
   file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.cc)

@@ -8,7 +8,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class BenchLedger : public testing::Test {
+class BenchLedger : public ::testing::Test {
  protected:
   Stamp send(Fate fate = Fate::kDelivered, Time due = Time(10s)) {
     const Stamp stamp{.sequence = next_++, .due = due, .fate = fate};

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_literals;
 
-class WireFrame : public testing::Test {
+class WireFrame : public ::testing::Test {
  protected:
   // Parses from a block of exactly the promised size, so that a sanitizer sees any read past it.
   Result<Frame> parse(std::string_view bytes) {

@@ -65,6 +65,12 @@ Status create_topics(const Options& options, const Route& route) {
     if (!options.grpc.empty() && !options.plain) create.fields["attributes"] = "+message.type=TRANSACTION";
     ESCROW_TRY(network->demand(**broker, create));
   }
+  // Nor does it create a group.
+  if (!options.grpc.empty()) {
+    const json group = {{"groupName", options.consumer_group()}};
+    ESCROW_TRY(
+        network->demand(**broker, {.code = RequestCode::kUpdateAndCreateSubscriptionGroup, .body = group.dump()}));
+  }
   return {};
 }
 

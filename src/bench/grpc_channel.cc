@@ -66,6 +66,16 @@ struct GrpcChannel::Callbacks {
     return 0;
   }
 
+  // The server may end a call whose request is still open.
+  static int on_frame(nghttp2_session* session, const nghttp2_frame* frame, void*) {
+    const Call* call = call_of(session, frame->hd.stream_id);
+    if (call != nullptr && call->stays_open && frame->hd.type == NGHTTP2_HEADERS &&
+        (frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
+      nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
+    }
+    return 0;
+  }
+
   static int on_close(nghttp2_session* session, std::int32_t stream, std::uint32_t, void* user) {
     auto& channel = *static_cast<GrpcChannel*>(user);
     Call* call = call_of(session, stream);
@@ -107,6 +117,7 @@ Status GrpcChannel::open(const pb::Settings& settings, std::function<Status(cons
   ESCROW_CHECK(nghttp2_session_callbacks_new(&callbacks) == 0);
   nghttp2_session_callbacks_set_on_header_callback(callbacks, Callbacks::on_header);
   nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, Callbacks::on_data);
+  nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, Callbacks::on_frame);
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, Callbacks::on_close);
   nghttp2_session* session = nullptr;
   ESCROW_CHECK(nghttp2_session_client_new(&session, callbacks, this) == 0);

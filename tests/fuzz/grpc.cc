@@ -91,6 +91,7 @@ class GrpcRig final : net::Link {
                           .cluster_name = "c",
                           .default_queues = 2,
                           .max_body_size = 100,
+                          .max_open_transactions = 1'000'000,
                           .first_check_after = Millis(2000),
                           .max_check_gap = Millis(2000),
                           .max_checks = 2,

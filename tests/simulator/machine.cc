@@ -136,6 +136,7 @@ void Machine::open(bool rebuild) {
                         .cluster_name = "cluster",
                         .default_queues = 1,
                         .max_body_size = 16 * kKiB,
+                        .max_open_transactions = 1'000'000,
                         .first_check_after = plan.first_check_after / (plant_ == Plant::kCheckEarly ? 2 : 1),
                         .max_check_gap = plan.max_check_gap,
                         .max_checks = plan.max_checks,

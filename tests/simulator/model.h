@@ -72,7 +72,7 @@ struct Letter {
   std::array<Share, kGroups.size()> shares;
   int times_buried = 0;  // For the group that leases.
 
-  [[nodiscard]] int lane() const { return message_group != 0 ? -message_group : order_key; }
+  [[nodiscard]] int lane() const { return order_key != 0 ? order_key : -message_group; }
 };
 
 // A message as a client got it.

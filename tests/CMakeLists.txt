@@ -43,3 +43,7 @@ add_library(escrow_fuzz_targets OBJECT ${sources})
 target_link_libraries(escrow_fuzz_targets PRIVATE escrow_test_support)
 set_target_properties(escrow_fuzz_targets PROPERTIES UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(escrow_unit_tests PRIVATE escrow_fuzz_targets)
+
+# Only the `fuzz` preset links the driver. This gives the linter its flags.
+add_library(escrow_fuzz_driver OBJECT EXCLUDE_FROM_ALL fuzz/driver/libfuzzer.cc)
+target_link_libraries(escrow_fuzz_driver PRIVATE escrow_test_support)

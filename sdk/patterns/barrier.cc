@@ -23,7 +23,7 @@ Statement insert_row(const Database& database, const Transaction& transaction, s
                                     {barrier_id(transaction), outcome});
 }
 
-const BarrierOptions& validated(const BarrierOptions& options) {
+BarrierOptions validated(const BarrierOptions& options) {
   if (options.retention.count() <= 0 || options.check_patience.count() <= 0) {
     throw Exception({Cause::kInvalid, "a barrier's retention and check_patience must be positive"});
   }

@@ -25,6 +25,7 @@ void restate_catalog(State& state, Append append) {
     if (!group.offsets.empty()) append(OffsetsSet{name, {group.offsets.begin(), group.offsets.end()}});
     if (!group.locks.empty()) append(LocksSet{name, {group.locks.begin(), group.locks.end()}});
     std::vector<LeasesSet> windows;
+    windows.reserve(group.windows.size());
     for (const auto& [queue, window] : group.windows) {
       windows.push_back({name, queue, window.next, true, {window.leases.begin(), window.leases.end()}});
     }

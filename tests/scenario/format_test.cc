@@ -212,14 +212,15 @@ TEST(Format, AFolderFromANewerVersionIsRefusedUntouched) {
   fill_segments(node, 4);
   node.stop();
   node.disk.flip_bit("index", "checkpoint", 8);
-  const std::vector<std::string> names = segments_on(node.disk);
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    std::string bytes = node.disk.read_file("log", *name);
+  std::vector<std::string> names = segments_on(node.disk);
+  std::ranges::reverse(names);
+  for (const std::string& name : names) {
+    std::string bytes = node.disk.read_file("log", name);
     const auto salt = load<log::Salt>(bytes.data() + 20);
     std::string payload = log::segment_header_payload(salt);
     store_at(payload.data() + 8, log::kFormatVersion + 1);
-    log::write_record(bytes.data(), salt, *log::parse_segment_name(*name), log::kSegmentHeader, {payload});
-    node.disk.write_file("log", *name, bytes);
+    log::write_record(bytes.data(), salt, *log::parse_segment_name(name), log::kSegmentHeader, {payload});
+    node.disk.write_file("log", name, bytes);
     const Files before = all_files(node.disk);
     EXPECT_THAT(node.start(), Fails(Fault::kUnsupported, "needs a newer Escrow"));
     EXPECT_THAT(plan_repair(node), Fails(Fault::kUnsupported, "needs a newer Escrow"));

@@ -922,8 +922,8 @@ TEST_F(Grpc, AnAnnouncedSizeReservesNothingAndAnUnfinishedRequestTimesOut) {
 
 TEST_F(Grpc, ABurstOfLargeSendsIsTakenInTurnsAndUnfinishedOnesAreBounded) {
   const pb::Message large = message(std::string(kMiB, 'x'));
-  std::vector<Call*> calls;
-  for (int i = 0; i < 36; ++i) calls.push_back(&sender.post_send(large));
+  std::vector<Call*> calls(36);
+  for (Call*& call : calls) call = &sender.post_send(large);
   sender.channel->run();
   for (const Call* call : calls) EXPECT_EQ(code_of(*call), pb::OK);
 

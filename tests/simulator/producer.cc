@@ -153,6 +153,7 @@ void Producer::send_half(Parcel& parcel, int tries) {
     // By now a retry may rightly become a second transaction, so the network loses it.
     if (parcel.discussed) return;
     std::vector<broker::Send::Part> parts;
+    parts.reserve(parcel.letters.size());
     for (const Letter* letter : parcel.letters) {
       parts.push_back({.properties = letter->properties, .body = letter->body, .topic = kTopics[letter->topic]});
     }

@@ -34,7 +34,7 @@ inline std::map<std::string, std::string> all_files(SimDisk& disk) {
   std::map<std::string, std::string> files;
   for (const std::string folder : {"log", "index"}) {
     for (const std::string& name : files_in(disk, folder, ""))
-      files[folder + '/' + name] = disk.read_file(folder, name);
+      files[fmt::format("{}/{}", folder, name)] = disk.read_file(folder, name);
   }
   return files;
 }

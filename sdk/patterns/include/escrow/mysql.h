@@ -4,8 +4,10 @@
 
 #include <map>
 
+// NOLINTBEGIN(readability-identifier-naming)
 struct st_mysql;  // MYSQL, of MariaDB's connector, which speaks to both servers.
 struct st_mysql_stmt;
+// NOLINTEND(readability-identifier-naming)
 
 namespace escrow::client {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-struct redisContext;
+struct redisContext;  // NOLINT(readability-identifier-naming)
 
 namespace escrow::client {
 

@@ -435,6 +435,16 @@ TEST_P(Outboxes, WhatCanNeverBeSentIsSetAsideAndReported) {
   EXPECT_EQ(delivered(), Strings{"sound"});
 }
 
+TEST_F(SqliteOnly, TheRelayOutlivesAnErrorCallbackThatThrows) {
+  in_transaction(db, "COMMIT", [&] { add_to_outbox(db, message("sound")); });
+  Options throwing = options();
+  throwing.on_error = [](const Error&) { throw DatabaseError("the log is full"); };
+  std::atomic<int> attempts = 0;
+  const Relay relay(throwing, [&] { return ++attempts == 1 ? throw DatabaseError("starting up") : open(); }, kQuick);
+  await("the outbox to be worked off", [&] { return count("escrow_outbox") == 0; });
+  EXPECT_EQ(delivered(), Strings{"sound"});
+}
+
 TEST_F(SqliteOnly, WithoutAStoredHalfTheFunctionDoesNotRun) {
   const DeadPort nobody;
   Barrier cut_off(nobody.in(options()), {.group = name}, connector());

@@ -144,6 +144,24 @@ TEST_F(Limits, MembersOfAGroupWithThoseThatJustLeft) {
   EXPECT_TRUE(joins("new", "billing"));
 }
 
+TEST_F(Limits, ALargeGroupLogsItsMembersOnceASecond) {
+  const LogPosition before = store().log().appended();
+  for (int i = 0; i < 200; ++i) SimConsumer(node, "billing", fmt::format("{:0100}", i)).heartbeat();
+  node.advance(1s);
+  EXPECT_EQ(store().catalog().group("billing")->members.size(), 200U);
+  EXPECT_LT(store().log().appended().value - before.value, 400 * kKiB);  // Every change would take 2 MB.
+}
+
+TEST_F(Limits, ProducerGroupsOfOneConnectionAndOfAll) {
+  std::vector<std::size_t> enrolled;
+  for (std::uint32_t connection = 1001; connection <= 1021; ++connection) {
+    broker::Producers& producers = node.broker().producers;
+    for (int i = 0; i <= 10'000; ++i) producers.enrol(ConnectionId(connection), std::to_string(i));
+    if (connection >= 1020) enrolled.push_back(producers.groups_of(ConnectionId(connection)).size());
+  }
+  EXPECT_EQ(enrolled, (std::vector<std::size_t>{10'000, 16}));
+}
+
 TEST_F(Limits, ClientId) {
   EXPECT_TRUE(names_limit(join(std::string(1025, 'c'), "billing"), kSystemError, "1024 bytes"));
   EXPECT_EQ(join(std::string(1024, 'c'), "billing").result(), kSuccess);

@@ -1,7 +1,5 @@
 // The receipt handles that consumers bring back.
 //
-// Sources: broker/lease_handle.cc
-
 #include "broker/lease_handle.h"
 #include "fuzz/target.h"
 

@@ -1,5 +1,5 @@
 // The receipt handles that consumers bring back.
-//
+
 #include "broker/lease_handle.h"
 #include "fuzz/target.h"
 

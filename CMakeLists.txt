@@ -33,7 +33,7 @@ endif()
 
 find_package(absl REQUIRED)
 add_subdirectory(web)
-foreach(folder log store broker net protocol remoting grpc_schema grpc http bench app cli)
+foreach(folder log store broker net cluster protocol remoting grpc_schema grpc http bench app cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -3,7 +3,7 @@ find_package(OpenSSL 3 REQUIRED)
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd libnghttp2)
 
 set(libraries)
-foreach(folder base wire log store broker net remoting grpc http bench app)
+foreach(folder base wire log store broker net cluster remoting grpc http bench app)
   if(TARGET escrow_${folder})
     list(APPEND libraries escrow_${folder})
   endif()

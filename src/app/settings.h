@@ -65,7 +65,25 @@ struct Settings {
   std::string tls_certificate_file;  // This and the key are both empty, or neither is.
   std::string tls_key_file;
 
+  std::vector<std::string> etcd_endpoints;  // Empty for a single node, which ignores the rest of these.
+  std::string etcd_user;
+  std::string etcd_password;
+  std::string etcd_ca_file;
+  std::string etcd_certificate_file;
+  std::string etcd_key_file;
+  std::string node_name;
+  std::string peer_host;  // Empty for `bind_address`.
+  std::uint16_t ha_port = 10912;
+  std::string ha_secret;
+  Millis ha_timeout{1'000};
+  std::uint32_t shards = 1;
+  std::uint16_t shard_step = 100;
+  std::uint32_t replicas = 3;
+  std::uint32_t min_in_sync = 2;
+
   std::vector<IgnoredKey> ignored_keys;
+
+  [[nodiscard]] bool clustered() const { return !etcd_endpoints.empty(); }
 
   // Where Java clients with the VIP channel turned on connect.
   [[nodiscard]] std::uint16_t vip_port() const { return listen_port - 2; }

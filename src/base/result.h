@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
+
+#include "base/ids.h"
 
 namespace escrow {
 
@@ -29,7 +32,8 @@ enum class Fault : std::uint8_t {
 
 struct Error {
   Fault fault;
-  std::string message;  // One line that names the cause, fit to show to a user.
+  std::string message;                 // One line that names the cause, fit to show to a user.
+  std::optional<LogPosition> segment;  // If the cause is damage in the log.
 };
 
 template <class... Args>

@@ -3,7 +3,7 @@
 namespace escrow::broker {
 
 void Broker::turn() {
-  if (!stopping) {
+  if (!stopping && !context.outage) {
     checker.run();
     sequencer.run();
     timers.run();
@@ -26,6 +26,7 @@ void Broker::turn() {
 
 Timestamp Broker::next_work() const {
   if (stopping) return context.store.next_work();
+  if (context.outage) return std::min({pulls.next_work(), receives.next_work(), context.store.next_work()});
   return std::min({checker.next_work(), sequencer.next_work(), timers.next_work(), members.next_work(),
                    leases.next_work(), retention.next_work(), pulls.next_work(), receives.next_work(),
                    context.store.next_work()});
@@ -44,6 +45,11 @@ void Broker::disconnect(ConnectionId connection) {
 void Broker::stop_consumers() {
   pulls.stop();
   receives.stop();
+}
+
+void Broker::resume_consumers() {
+  pulls.resume();
+  receives.resume();
 }
 
 void Broker::stop() {

@@ -26,6 +26,9 @@ struct Broker {
   void disconnect(ConnectionId connection);
   // Answers the consumers that wait, and refuses new ones. This comes a little before `stop`.
   void stop_consumers();
+  void resume_consumers();
+  // Whether every command has been answered.
+  [[nodiscard]] bool idle() const { return context.polls.weight == 0 && sends.idle(); }
   // Ends its own work and begins closing the store.
   void stop();
 

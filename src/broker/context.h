@@ -17,10 +17,13 @@ using store::Delivery;
 using store::QueueKey;
 using store::Source;
 
+class Directory;
+
 // The settings that the rules depend on. docs/settings.md explains them.
 struct Config {
   std::string broker_name;
   std::string cluster_name;
+  std::size_t shard = 0;
   bool auto_create_topics = true;
   bool auto_create_groups = true;
   std::uint16_t default_queues = 0;
@@ -69,6 +72,9 @@ struct Context {
   Counters counters;
   Access access;
   PollLoad polls;
+  const Directory* directory = nullptr;  // The other shards. Null without a cluster.
+  // Set while the log cannot settle for lack of replicas. The rules rest, and only routes are answered.
+  std::optional<Error> outage;
 
   [[nodiscard]] const store::Catalog& catalog() const { return store.catalog(); }
   // False for a message that has expired, and for a dead letter that has been discarded.

@@ -63,6 +63,7 @@ class Pulls {
   void disconnect(ConnectionId connection);
   // Answers the parked pulls, and refuses new ones.
   void stop();
+  void resume() { stopping_ = false; }
 
   // Tries the pulls that are parked on these queues again.
   void wake(const std::vector<QueueKey>& queues);

@@ -68,6 +68,7 @@ class Receives {
   void disconnect(ConnectionId connection);
   // Answers the parked receives, and refuses new ones.
   void stop();
+  void resume() { stopping_ = false; }
 
   // Tries the receives that are parked on these queues again.
   void wake(const std::vector<QueueKey>& queues);

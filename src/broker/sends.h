@@ -83,6 +83,9 @@ class Sends {
 
   // Whether senders should be made to wait, before it comes to refusing them.
   [[nodiscard]] bool under_pressure() const;
+  // Whether no send waits for its body to be checked.
+  [[nodiscard]] bool idle() const { return waiting_.empty(); }
+  [[nodiscard]] bool idle(ConnectionId connection) const { return !waiting_.contains(connection); }
 
  private:
   struct Deferred;

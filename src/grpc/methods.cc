@@ -31,6 +31,10 @@ void run(Outcome (*handler)(Request&, const Message&), Request& request, std::st
     return request.session.abort(request.call, Ending::kInternal, "the request is malformed protobuf");
   }
   Outcome outcome = request.service.clients().admit(request);
+  // Without these two a client could not start, and so would not be there when the outage ends.
+  constexpr bool kNeedsNoLog =
+      std::is_same_v<Message, pb::QueryRouteRequest> || std::is_same_v<Message, pb::TelemetryCommand>;
+  if (outcome && request.broker.context.outage && !kNeedsNoLog) outcome = *request.broker.context.outage;
   if (outcome) outcome = handler(request, message);
   if (outcome) return;
   request.mention(outcome);

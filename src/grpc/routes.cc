@@ -17,7 +17,7 @@ Result<pb::Permission> permission_on(const broker::Broker& broker, std::string_v
 
 // Exactly one address. The one that the client names as ours also works through a mapped port.
 void write_endpoints(pb::Endpoints& out, const Request& request, const pb::Endpoints& named) {
-  const protocol::Address& advertised = request.service.address();
+  const protocol::Address& advertised = request.session.address();
   pb::Address& address = *out.add_addresses();
   if (advertised.host.empty() && named.addresses_size() == 1) {
     assign_utf8(*address.mutable_host(), named.addresses(0).host());

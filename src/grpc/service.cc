@@ -20,7 +20,9 @@ Service::Service(broker::Broker& broker, protocol::Address address)
 
 Service::~Service() = default;
 
-std::unique_ptr<net::Session> Service::open(net::Link& link) { return std::make_unique<Session>(*this, link); }
+std::unique_ptr<net::Session> Service::open(net::Link& link, const protocol::Address& address) {
+  return std::make_unique<Session>(*this, link, address);
+}
 
 Session* Service::session(SessionId id) const {
   const auto found = sessions_.find(id);

@@ -29,19 +29,20 @@ class Service {
   Service(broker::Broker& broker, protocol::Address address);
   ~Service();
 
-  std::unique_ptr<net::Session> open(net::Link& link);
+  std::unique_ptr<net::Session> open(net::Link& link) { return open(link, address_); }
+  // For a client that knows the broker by another address: that of the node which passes it through.
+  std::unique_ptr<net::Session> open(net::Link& link, const protocol::Address& address);
   // Call after the broker's turn, and about once a second at least. Sends the replies whose records have settled.
   void turn();
   // Tells every client that the broker is going. Replies that are on their way still leave.
   void stop();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
-  void detach() { detached_ = true; }
+  void detach(bool detached = true) { detached_ = detached; }
   // Closes the connections of this client, if it is one of this service's.
   void expel(ConnectionId client);
 
   [[nodiscard]] bool detached() const { return detached_; }
   [[nodiscard]] broker::Broker& broker() const { return broker_; }
-  [[nodiscard]] const protocol::Address& address() const { return address_; }
   [[nodiscard]] ClientTable& clients() const { return *clients_; }
   [[nodiscard]] Unpacker& unpacker() const { return *unpacker_; }
   [[nodiscard]] Session* session(SessionId id) const;

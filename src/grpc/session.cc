@@ -21,8 +21,11 @@ void wind_up(const Call& call) {
 
 }  // namespace
 
-Session::Session(Service& service, net::Link& link)
-    : service_(service), link_(link), id_(service.last_session_ = SessionId(service.last_session_.value + 1)) {
+Session::Session(Service& service, net::Link& link, protocol::Address address)
+    : service_(service),
+      link_(link),
+      address_(std::move(address)),
+      id_(service.last_session_ = SessionId(service.last_session_.value + 1)) {
   service_.sessions_[id_] = this;
 }
 
@@ -270,12 +273,13 @@ void Session::sweep() {
   });
 }
 
-void Session::go_away() {
+bool Session::go_away() {
   for_each_open_call([&](Call& call) {
     if (call.client && !call.requested) end(call, When::kNow);
   });
   http2_.go_away();
   want_turn();
+  return true;
 }
 
 }  // namespace escrow::grpc

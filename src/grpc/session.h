@@ -19,12 +19,15 @@ using protocol::When;
 // settled.
 class Session final : public net::Session, private Http2::Events {
  public:
-  Session(Service& service, net::Link& link);
+  Session(Service& service, net::Link& link, protocol::Address address);
   ~Session() override;
 
   std::size_t receive(std::string_view input) override;
   [[nodiscard]] std::size_t buffered() const override;
+  bool go_away() override;
+  [[nodiscard]] bool idle() const override { return calls_.empty(); }
 
+  [[nodiscard]] const protocol::Address& address() const { return address_; }
   [[nodiscard]] SessionId id() const { return id_; }
   [[nodiscard]] net::Link& link() const { return link_; }
   // Null unless the call can still be written to.
@@ -51,7 +54,6 @@ class Session final : public net::Session, private Http2::Events {
   bool turn();
   // Ends the calls whose request is overdue.
   void sweep();
-  void go_away();
 
   absl::flat_hash_set<ConnectionId> clients;  // Those that have used it. ClientTable keeps this.
 
@@ -80,6 +82,7 @@ class Session final : public net::Session, private Http2::Events {
 
   Service& service_;
   net::Link& link_;
+  const protocol::Address address_;
   const SessionId id_;
 
   absl::flat_hash_map<StreamId, std::unique_ptr<Call>> calls_;

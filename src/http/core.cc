@@ -9,7 +9,9 @@ void Core::await(const std::function<void(broker::Broker&, const Task& done)>& w
 
   bool finished = false;
   std::optional<Problem> problem;
-  executor_.post([&] {
+  const std::uint64_t term = term_;
+  executor_.post([&, this, term] {
+    if (term != term_) return;
     const Task done = [&] {
       const std::lock_guard guard(mutex_);
       finished = true;
@@ -22,27 +24,28 @@ void Core::await(const std::function<void(broker::Broker&, const Task& done)>& w
     }
     done();  // Only now, because the copy shares its text with the exception until that is gone.
   });
-  changed_.wait(lock, [&] { return finished || phase_ == Phase::kClosed; });
-  if (!finished) throw Problem(503, "the broker has stopped");
+  changed_.wait(lock, [&] { return finished || phase_ == Phase::kClosed || term != term_; });
+  if (!finished) throw Problem(503, term == term_ ? "the broker has stopped" : "this node no longer leads");
   if (problem) throw Problem(*problem);
 }
 
 void Core::settle() {
-  bool settled = false;
+  std::optional<std::string> hindrance;
   await([&](broker::Broker& broker, const Task& done) {
     const log::Log& log = broker.context.store.log();
     settling_.emplace_back(log.appended(), [&, done, position = log.appended()] {
-      settled = log.settled() >= position;
+      const std::optional<Error>& outage = broker.context.outage;
+      if (log.settled() < position) hindrance = outage ? outage->message : "the disk is full";
       done();
     });
   });
-  if (!settled) throw Problem(503, "the disk is full, so the change is not durable yet");
+  if (hindrance) throw Problem(503, *hindrance + ", so the change is not durable yet");
 }
 
 void Core::turn() {
   const log::Log& log = broker_->context.store.log();
   std::erase_if(settling_, [&](const auto& waiter) {
-    if (waiter.first > log.settled() && !log.out_of_space()) return false;
+    if (waiter.first > log.settled() && !log.out_of_space() && !broker_->context.outage) return false;
     waiter.second();
     return true;
   });
@@ -56,6 +59,15 @@ bool Core::ready() {
 void Core::attach(broker::Broker& broker) {
   broker_ = &broker;
   enter(Phase::kReady);
+}
+
+void Core::detach() {
+  broker_ = nullptr;
+  settling_.clear();
+  const std::lock_guard lock(mutex_);
+  ++term_;
+  if (phase_ == Phase::kReady) phase_ = Phase::kStarting;
+  changed_.notify_all();
 }
 
 void Core::drain() { enter(Phase::kDraining); }

@@ -37,6 +37,7 @@ class Core {
 
   // For the core thread. After `close` it must run no more tasks.
   void attach(broker::Broker& broker);
+  void detach();
   void turn();
   void drain();
   void close();
@@ -52,6 +53,7 @@ class Core {
   std::mutex mutex_;
   std::condition_variable changed_;
   Phase phase_ = Phase::kStarting;
+  std::uint64_t term_ = 0;  // Counts the brokers that have gone. Changed only by the core thread.
 };
 
 }  // namespace escrow::http

@@ -65,6 +65,7 @@ class Server::Impl {
   }
 
   void turn() {
+    if (broker == nullptr) return;
     core.turn();
     if (history.sample(*broker)) server_->cut_off();
   }
@@ -156,6 +157,11 @@ void Server::attach(broker::Broker& broker) {
   impl_->broker = &broker;
   impl_->history.sample(broker);
   impl_->core.attach(broker);
+}
+
+void Server::detach() {
+  impl_->core.detach();
+  impl_->broker = nullptr;
 }
 
 void Server::turn() { impl_->turn(); }

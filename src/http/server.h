@@ -13,6 +13,11 @@ namespace escrow::broker {
 struct Broker;
 }
 
+namespace escrow::cluster {
+class Registry;
+class Reports;
+}  // namespace escrow::cluster
+
 namespace escrow::http {
 
 enum class Role : std::uint8_t {
@@ -35,6 +40,12 @@ struct Options {
   std::uint16_t broker_port = 0;
   std::string advertised_host;
   bool sync_flush = true;
+
+  // Null without a cluster. Each shard has a server of its own on every node.
+  cluster::Registry* registry = nullptr;
+  const cluster::Reports* reports = nullptr;
+  std::string node;
+  std::size_t shard = 0;
 };
 
 // The HTTP API, the dashboard, metrics and health checks, on threads of their own. They reach the broker only by
@@ -52,6 +63,8 @@ class Server {
   Status listen();
   // The rest are for the core thread.
   void attach(broker::Broker& broker);
+  // This node no longer leads. Fails the requests that wait for the broker, which is about to be destroyed.
+  void detach();
   // Call after the broker's turn. It answers the actions that have settled, and takes samples.
   void turn();
   // No longer ready, because the broker is stopping.

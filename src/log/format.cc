@@ -67,8 +67,11 @@ std::optional<LogPosition> parse_segment_name(std::string_view name) {
 }
 
 Error damage(const Folder& folder, LogPosition base, LogPosition at, std::string_view what) {
-  return fail(Fault::kCorrupt, "the log is damaged in {} at byte {}: {}; `escrow store repair` salvages the rest",
-              folder.path_of(segment_name(base)), at.value - base.value, what);
+  Error error =
+      fail(Fault::kCorrupt, "the log is damaged in {} at byte {}: {}; `escrow store repair` salvages the rest",
+           folder.path_of(segment_name(base)), at.value - base.value, what);
+  error.segment = base;
+  return error;
 }
 
 void FreePages::operator()(char* pages) const { std::free(pages); }

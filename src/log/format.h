@@ -98,12 +98,20 @@ std::optional<LogPosition> parse_segment_name(std::string_view name);
 // While one of these files is in the folder, its log is not to be used.
 constexpr const char* kUnfinishedRepair = "repair.unfinished";
 constexpr const char* kUnfinishedBackup = "backup.unfinished";
+// This one makes the log a replica, whose bytes only its shard's leader may choose.
+constexpr const char* kReplicaFile = "replica";
 
 // The error for bytes that are not what was written.
 Error damage(const Folder& folder, LogPosition base, LogPosition at, std::string_view what);
 
 constexpr std::uint64_t page_floor(std::uint64_t value) { return value / kPageSize * kPageSize; }
 constexpr std::uint64_t page_ceiling(std::uint64_t value) { return page_floor(value + kPageSize - 1); }
+
+// Where the record after this one starts. For the end of a segment, that is past the header of the next.
+inline LogPosition position_of_next(const Record& record) {
+  return record.type == kSegmentEnd ? LogPosition(page_ceiling(record.end().value) + kSegmentHeaderSize)
+                                    : position_after(record);
+}
 
 // Memory that direct I/O can use.
 struct FreePages {

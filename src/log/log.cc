@@ -37,8 +37,10 @@ Log::Log(Folder& folder, Executors executors, Options options, Recovered recover
       cut_(recovered.end),
       written_(recovered.end),
       durable_(recovered.end),
+      replicated_(options.replicated ? 0 : UINT64_MAX),
       last_user_end_(recovered.end),
-      witnessed_(recovered.end) {
+      witnessed_(recovered.end),
+      following_(options.replicated) {
   if (appended() == segments_.back()) write(kSegmentHeader, {segment_header_payload(salt_)});
 }
 
@@ -46,7 +48,7 @@ Log::~Log() = default;
 
 Record Log::append(RecordType type, Pieces pieces) {
   const std::size_t size = record_size(pieces);
-  ESCROW_CHECK(type >= kFirstUserType && type <= kLastUserType && size <= kMaxRecordSize);
+  ESCROW_CHECK(!following_ && type >= kFirstUserType && type <= kLastUserType && size <= kMaxRecordSize);
   const std::uint64_t used = appended().value - segments_.back().value;
   constexpr std::size_t kClosing = 2 * kMarkSize + kRecordHeaderSize;
   if (used > kSegmentHeaderSize && used + size + kClosing > options_.segment_size) start_segment();
@@ -55,14 +57,39 @@ Record Log::append(RecordType type, Pieces pieces) {
   return record;
 }
 
+Status Log::copy(std::string_view records, const Replay& replay) {
+  ESCROW_CHECK(following_);
+  while (!records.empty()) {
+    const auto record = verified_record(records, salt_, appended());
+    if (!record) return fail(Fault::kInvalid, "the leader's record at {} fails its checksum", appended().value);
+    if (record->type == kSegmentEnd) {
+      start_segment();
+      break;
+    }
+    records.copy(extend(record->size()), record->size());
+    records.remove_prefix(record->size());
+    for (const LogPosition next = position_after(*record); appended() < next;) {  // The zeros of a gap.
+      const std::size_t size = std::min(next.value - appended().value, options_.block_size / 2);
+      std::memset(extend(size), 0, size);
+    }
+    if (record->type < kFirstUserType) continue;
+    last_user_end_ = appended();
+    ESCROW_TRY(replay(*record));
+  }
+  return {};
+}
+
 Record Log::write(RecordType type, Pieces pieces) {
-  const std::size_t size = record_size(pieces);
+  const LogPosition position = appended();
+  return write_record(extend(record_size(pieces)), salt_, position, type, pieces);
+}
+
+char* Log::extend(std::size_t size) {
   if (!tail_.has_room(size)) {
     cut_slice(false);
     tail_.add_block(size, written_);
   }
-  const LogPosition position = appended();
-  return write_record(tail_.extend(size), salt_, position, type, pieces);
+  return tail_.extend(size);
 }
 
 void Log::start_segment() {
@@ -92,15 +119,16 @@ void Log::flush_and_sync() {
 }
 
 void Log::tend() {
-  if (durable_ != appended() || marked_ < last_user_end_) submit(true);
+  if (durable_ != appended() || (!following_ && marked_ < last_user_end_)) submit(true);
   if (witnessed_ >= std::min(durable_, last_user_end_)) return;
   witnessed_ = durable_;
   executors_.background.post([writer = writer_.get()] { writer->sync_witness(); });
 }
 
 void Log::submit(bool sync) {
-  if (marked_ < std::min(durable_, last_user_end_)) {
-    marked_ = durable_;
+  // Replicas hold the same marks, so a mark claims only what all in sync have synced.
+  if (!following_ && marked_ < std::min(secured(), last_user_end_)) {
+    marked_ = secured();
     write(kMark, {Mark{salt_, marked_}.payload()});
   }
   cut_slice(false);
@@ -157,6 +185,7 @@ void Log::read(std::span<const RecordRef> refs, std::function<void(Result<Record
           const auto deleted = [&](const ReadBatch::Item& item) { return !item.offset && item.segment < start(); };
           if (std::ranges::any_of(batch->items, deleted)) return done(fail(Fault::kNotFound, "the record has expired"));
           if (read.error().fault != Fault::kNotFound) say::error("{}", read.error().message);
+          if (read.error().segment) damaged_ = read.error().segment;
           return done(read.error());
         }
         std::vector<Record> records;

@@ -34,19 +34,6 @@ Status cut_tail(Folder& folder, Scanner& segment, LogPosition from, LogPosition 
   return segment.file().sync();
 }
 
-// By renaming, so that the first segment of a log always has a whole header to take the salt from.
-Status create_log(Folder& folder, Salt salt) {
-  const std::string draft = "first.new";
-  auto file = folder.open(draft, OpenMode::kWrite);
-  ESCROW_TRY(file);
-  std::string header(kSegmentHeaderSize, '\0');
-  write_record(header.data(), salt, LogPosition(0), kSegmentHeader, {segment_header_payload(salt)});
-  ESCROW_TRY((*file)->write(0, header));
-  ESCROW_TRY((*file)->sync());
-  ESCROW_TRY(folder.rename(draft, segment_name(LogPosition(0))));
-  return folder.sync();
-}
-
 // The writer creates a segment before it closes the one before, so a crash can leave one that was never begun.
 Status drop_unused_successor(Folder& folder, Survey& survey, LogPosition base, LogPosition end) {
   const LogPosition last = survey.segments.back();
@@ -103,6 +90,19 @@ Result<bool> replay_segment(Folder& folder, Scanner& segment, Salt salt, LogPosi
 
 }  // namespace
 
+// By renaming, so that the first segment of a log always has a whole header to take the salt from.
+Status create_log(Folder& folder, Salt salt, LogPosition base) {
+  const std::string draft = "first.new";
+  auto file = folder.open(draft, OpenMode::kWrite);
+  ESCROW_TRY(file);
+  std::string header(kSegmentHeaderSize, '\0');
+  write_record(header.data(), salt, base, kSegmentHeader, {segment_header_payload(salt)});
+  ESCROW_TRY((*file)->write(0, header));
+  ESCROW_TRY((*file)->sync());
+  ESCROW_TRY(folder.rename(draft, segment_name(base)));
+  return folder.sync();
+}
+
 Result<std::vector<LogPosition>> list_segments(Folder& folder) {
   const auto names = folder.list();
   ESCROW_TRY(names);
@@ -130,7 +130,7 @@ Result<Survey> survey(Folder& folder, Salt new_salt) {
                   "every segment in {} is missing; restore the log, or delete the data folder to start afresh",
                   folder.path_of(""));
     }
-    ESCROW_TRY(create_log(folder, new_salt));
+    ESCROW_TRY(create_log(folder, new_salt, LogPosition(0)));
     return Survey{new_salt, {LogPosition(0)}};
   }
   Survey found{.segments = std::move(*segments)};

@@ -18,6 +18,9 @@ struct Survey {
 // Their first positions, ascending. Fails if a repair or a backup left the folder unfinished.
 Result<std::vector<LogPosition>> list_segments(Folder& folder);
 
+// Makes a log that holds nothing and begins at `base`, in a folder without segments.
+Status create_log(Folder& folder, Salt salt, LogPosition base);
+
 // Lists the segments and checks that none is missing or cut short. An empty folder gets a new log with `new_salt`.
 Result<Survey> survey(Folder& folder, Salt new_salt);
 

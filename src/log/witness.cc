@@ -25,6 +25,8 @@ Status Witness::sync() const {
 
 bool Witness::exists(Folder& folder) { return static_cast<bool>(folder.open(kWitnessName, OpenMode::kRead)); }
 
+Status Witness::remove(Folder& folder) { return folder.remove(kWitnessName); }
+
 LogPosition Witness::read(Folder& folder, Salt salt) {
   const auto file = folder.open(kWitnessName, OpenMode::kRead);
   std::array<char, kMarkSize> bytes{};

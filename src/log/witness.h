@@ -15,6 +15,7 @@ class Witness {
   Status sync() const;
 
   static bool exists(Folder& folder);
+  static Status remove(Folder& folder);
   // Zero if the file is missing, damaged or of another log.
   static LogPosition read(Folder& folder, Salt salt);
 

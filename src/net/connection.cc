@@ -37,7 +37,9 @@ Endpoint to_endpoint(const asio::ip::tcp::endpoint& address) {
 }
 
 Connection::Connection(ConnectionOwner& owner, Socket socket, const Tls& tls)
-    : owner_(owner), socket_(std::move(socket)), tls_(tls) {
+    : owner_(owner), socket_(std::move(socket)), tls_(tls) {}
+
+void Connection::prepare_socket() {
   // These fail only if the peer has already gone, which the first read then finds.
   std::error_code ignored;
   socket_.non_blocking(true, ignored);
@@ -48,13 +50,31 @@ Connection::Connection(ConnectionOwner& owner, Socket socket, const Tls& tls)
 }
 
 void Connection::start(const SessionFactory& factory) {
+  prepare_socket();
   session_ = factory(*this);
   await_input();
 }
 
+void Connection::dial(const Endpoint& address, const SessionFactory& factory) {
+  remote_ = address;
+  awaiting_room_ = awaiting_input_ = true;
+  plain_ = !tls_.dials();
+  if (!plain_) stream_ = std::make_unique<TlsStream>(tls_, encrypted_output_);
+  session_ = factory(*this);
+  socket_.async_connect({asio::ip::make_address(address.host()), address.port},
+                        [self = shared_from_this()](std::error_code error) {
+                          if (!self->session_) return;
+                          self->owner_.begin_work();
+                          if (error) return self->close();
+                          self->awaiting_room_ = self->awaiting_input_ = false;
+                          self->prepare_socket();
+                          self->request_flush();
+                          self->await_input();
+                        });
+}
+
 bool Connection::congested() const {
-  return output_.size() + encrypted_output_.size() > kCongestion ||
-         (awaiting_room_ ? owner_.memory.tight() : owner_.memory.exhausted());
+  return !trusted_ && (unsent() > kCongestion || (awaiting_room_ ? owner_.memory.tight() : owner_.memory.exhausted()));
 }
 
 void Connection::await_input() {
@@ -69,6 +89,7 @@ void Connection::await_input() {
 }
 
 bool Connection::may_read() {
+  if (trusted_) return true;
   // A consumer gets one answer a turn for each queue. If a flood of sends made turns long, it would starve.
   if (bulky_ && owner_.gathering != this && (owner_.read_in_turn >= kCrowdedTurn || !owner_.waiting_for_turn.empty())) {
     waiting_for_turn_ = true;
@@ -114,8 +135,8 @@ void Connection::read() {
     unread_.clear();
   }
   const std::size_t most = owner_.waiting_for_turn.empty() ? kReadSize : kReadSize / 4;
-  const std::size_t size = share ? std::min(most, owner_.memory.allowance(owner_.count()))
-                                 : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
+  const std::size_t small = trusted_ ? 4 * kReadSize : std::min(most, owner_.memory.allowance(owner_.count()));
+  const std::size_t size = share ? small : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
   const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
   input.commit(received);
@@ -150,7 +171,7 @@ Status Connection::unwrap(Buffer& input, std::size_t received) {
   encrypted.append(input.view().substr(input.size() - received));
   input.truncate(input.size() - received);
   ESCROW_TRY(stream_->decrypt(encrypted.view(), input));
-  if (!encrypted_output_.empty()) request_flush();
+  if (!all_sent()) request_flush();
   return {};
 }
 
@@ -175,7 +196,7 @@ Stopwatch::duration Connection::stuck_for(Stopwatch::time_point now) const {
 
 void Connection::recount() {
   std::size_t size = 0;
-  if (session_) {
+  if (session_ && !trusted_) {
     size = unread_.capacity() + output_.capacity() + encrypted_output_.capacity() + session_->buffered() +
            (awaiting_room_ ? kUnsentInKernel : 0);
   }
@@ -233,7 +254,7 @@ void Connection::flush() {
 }
 
 void Connection::send() {
-  if (stream_) {
+  if (stream_ && stream_->established()) {
     if (!stream_->encrypt(output_.view())) closing_ = true;
     output_.clear();
   }
@@ -259,7 +280,13 @@ void Connection::sweep() {
   if (paused_) return;
   if (++quiet_seconds_ > kIdleSeconds) return close();
   if (stream_ && !stream_->established() && ++handshake_seconds_ > kHandshakeSeconds) return close();
-  if (quiet_seconds_ >= 2 && memory_ != 0) shrink();
+  if (quiet_seconds_ >= 2 && (memory_ != 0 || trusted_)) shrink();
+}
+
+void Connection::reset() {
+  std::error_code ignored;
+  socket_.set_option(Socket::linger(true, 0), ignored);
+  close();
 }
 
 void Connection::evict() {

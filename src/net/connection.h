@@ -45,11 +45,13 @@ class ConnectionOwner {
   std::deque<std::shared_ptr<Connection>> waiting_for_turn;
 };
 
-class Connection final : public Link, public std::enable_shared_from_this<Connection> {
+class Connection final : public TcpLink, public std::enable_shared_from_this<Connection> {
  public:
   Connection(ConnectionOwner& owner, Socket socket, const Tls& tls);
 
   void start(const SessionFactory& factory);
+  // In place of `start`, for a socket that is not open.
+  void dial(const Endpoint& address, const SessionFactory& factory);
   // Sends what it can, and finishes closing.
   void flush();
   // Call once a second. It gives back the memory of a quiet connection, and closes a dead one.
@@ -77,6 +79,10 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   [[nodiscard]] bool congested() const override;
   void set_paused(bool paused) override;
   void close() override;
+  void trust() override { trusted_ = true; }
+  void reset() override;
+  [[nodiscard]] std::size_t unsent() const override { return output_.size() + encrypted_output_.size(); }
+  [[nodiscard]] std::string binding() const override { return stream_ ? stream_->binding() : ""; }
   [[nodiscard]] const Endpoint& local() const override { return local_; }
   [[nodiscard]] const Endpoint& remote() const override { return remote_; }
 
@@ -84,6 +90,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   [[nodiscard]] bool accepts_input() const {
     return session_ && owner_.reading && !paused_ && !closing_ && !congested();
   }
+  void prepare_socket();
   void await_input();
   bool may_read();
   void read();
@@ -115,6 +122,7 @@ class Connection final : public Link, public std::enable_shared_from_this<Connec
   bool awaiting_room_ = false;
   bool flush_requested_ = false;
   bool stalled_ = false;  // Input was held back, and `unread_` may hold whole requests.
+  bool trusted_ = false;
   bool paused_ = false;
   bool closing_ = false;
 };

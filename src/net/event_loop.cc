@@ -52,6 +52,10 @@ class EventLoop::Impl final : public ConnectionOwner {
     return {};
   }
 
+  void connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory) {
+    (*connections_.insert(std::make_shared<Connection>(*this, Socket(io_), tls)).first)->dial(address, factory);
+  }
+
   void run(Hooks hooks) {
     hooks_ = std::move(hooks);
     signals_.async_wait([this](std::error_code error, int /*signal*/) {
@@ -63,8 +67,7 @@ class EventLoop::Impl final : public ConnectionOwner {
     io_.run();
   }
 
-  void stop_reading() {
-    reading = false;
+  void stop_listening() {
     std::error_code ignored;
     for (Listener& listener : listeners_) listener.acceptor.close(ignored);
   }
@@ -101,7 +104,7 @@ class EventLoop::Impl final : public ConnectionOwner {
 
   void accept(Listener& listener) {
     listener.acceptor.async_accept([this, &listener](std::error_code error, Socket socket) {
-      if (!reading) return;
+      if (!listener.acceptor.is_open()) return;
       if (error) {
         complain(fmt::format("cannot accept a connection: {}", error.message()));
         listener.pause.expires_after(kAcceptPause);
@@ -216,8 +219,15 @@ void EventLoop::post(Task task) { impl_->post(std::move(task)); }
 Status EventLoop::listen(const Endpoint& address, const Tls& tls, SessionFactory factory) {
   return impl_->listen(address, tls, std::move(factory));
 }
+void EventLoop::connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory) {
+  impl_->connect(address, tls, factory);
+}
 void EventLoop::run(Hooks hooks) { impl_->run(std::move(hooks)); }
-void EventLoop::stop_reading() { impl_->stop_reading(); }
+void EventLoop::stop_listening() { impl_->stop_listening(); }
+void EventLoop::stop_reading() {
+  impl_->reading = false;
+  stop_listening();
+}
 void EventLoop::stop() { impl_->stop(); }
 void EventLoop::close_all() { impl_->close_all(); }
 std::size_t EventLoop::connections() const { return impl_->connections().size(); }

@@ -31,9 +31,12 @@ class EventLoop final : public Executor {
 
   void post(Task task) override;
   Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory);
+  // The session is made at once, and may write. If the connection fails, it is destroyed in a later turn.
+  void connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory);
 
   // Until `stop`. An exception from a hook, task or session passes through.
   void run(Hooks hooks);
+  void stop_listening();
   // Takes no more connections or input.
   void stop_reading();
   void stop();

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "base/buffer.h"
@@ -28,6 +29,18 @@ class Link {
   [[nodiscard]] virtual const Endpoint& remote() const = 0;
 };
 
+// What the nodes of a cluster need from a connection besides.
+class TcpLink : public Link {
+ public:
+  // Its session bounds what it holds, so it is never congested, kept waiting or closed to free memory.
+  virtual void trust() = 0;
+  // As `close`, with a reset. A Java client then fails its open requests at once, where it would wait out each.
+  virtual void reset() = 0;
+  [[nodiscard]] virtual std::size_t unsent() const = 0;
+  // A secret that only the two ends of this TLS session know. Empty without TLS.
+  [[nodiscard]] virtual std::string binding() const = 0;
+};
+
 // A protocol's state for one connection. It is destroyed when the connection closes, before its link.
 class Session {
  public:
@@ -36,8 +49,12 @@ class Session {
   virtual std::size_t receive(std::string_view input) = 0;
   // The memory that it holds for requests and replies, which counts against the budget of all connections.
   [[nodiscard]] virtual std::size_t buffered() const { return 0; }
+  // Asks the client to finish its requests and connect anew. False if the protocol has no way to.
+  virtual bool go_away() { return false; }
+  // Whether no reply is held back or being prepared.
+  [[nodiscard]] virtual bool idle() const { return true; }
 };
 
-using SessionFactory = std::function<std::unique_ptr<Session>(Link&)>;
+using SessionFactory = std::function<std::unique_ptr<Session>(TcpLink&)>;
 
 }  // namespace escrow::net

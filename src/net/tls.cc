@@ -58,6 +58,17 @@ Result<Tls> Tls::load(TlsMode mode, const Certificate& certificate) {
   return tls;
 }
 
+Result<Tls> Tls::for_dialling() {
+  Tls tls;
+  tls.mode_ = TlsMode::kEnforcing;
+  tls.dials_ = true;
+  tls.context_ = {SSL_CTX_new(TLS_client_method()), SSL_CTX_free};
+  if (!tls.context_) return fail(Fault::kIo, "cannot set up TLS: {}", openssl_failure());
+  SSL_CTX_set_min_proto_version(tls.context_.get(), TLS1_3_VERSION);
+  SSL_CTX_set_mode(tls.context_.get(), SSL_MODE_RELEASE_BUFFERS);
+  return tls;
+}
+
 Tls Tls::for_http2() const {
   Tls copy = *this;
   copy.http2_ = true;
@@ -104,7 +115,19 @@ TlsStream::TlsStream(const Tls& tls, Buffer& outgoing) : outgoing_(outgoing), ss
   BIO* pipe = Pipe::open(*this);
   SSL_set_bio(ssl_, pipe, pipe);
   if (tls.http2_) SSL_set_app_data(ssl_, this);
-  SSL_set_accept_state(ssl_);
+  if (tls.dials_) {
+    SSL_connect(ssl_);  // Writes the first message, and then lacks the answer.
+  } else {
+    SSL_set_accept_state(ssl_);
+  }
+}
+
+std::string TlsStream::binding() const {
+  constexpr std::string_view kLabel = "EXPORTER-Channel-Binding";
+  std::string key(32, '\0');
+  ESCROW_CHECK(SSL_export_keying_material(ssl_, reinterpret_cast<unsigned char*>(key.data()), key.size(), kLabel.data(),
+                                          kLabel.size(), nullptr, 0, 0) == 1);
+  return key;
 }
 
 TlsStream::~TlsStream() { SSL_free(ssl_); }

@@ -30,17 +30,22 @@ class Tls {
   // The same for a port that speaks HTTP/2, whose clients insist on hearing so in the handshake.
   [[nodiscard]] Tls for_http2() const;
 
+  // For outgoing connections. It checks no certificate: callers prove the peer through TcpLink::binding.
+  static Result<Tls> for_dialling();
+
   [[nodiscard]] TlsMode mode() const { return mode_; }
+  [[nodiscard]] bool dials() const { return dials_; }
 
  private:
   friend class TlsStream;
 
   TlsMode mode_ = TlsMode::kDisabled;
   bool http2_ = false;
+  bool dials_ = false;
   std::shared_ptr<ssl_ctx_st> context_;
 };
 
-// The server's side of one connection. It touches no socket, so it never waits, and it holds at most one record or
+// One side of a connection. It touches no socket, so it never waits, and it holds at most one record or
 // handshake message that is incomplete.
 class TlsStream {
  public:
@@ -57,6 +62,8 @@ class TlsStream {
   Status decrypt(std::string_view incoming, Buffer& plain);
   Status encrypt(std::string_view plain);
   [[nodiscard]] bool established() const { return established_; }
+  // Keying material of the established session (RFC 9266).
+  [[nodiscard]] std::string binding() const;
 
  private:
   struct Pipe;

@@ -76,6 +76,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {kGetProducerConnectionList, get_producer_connections},
 });
 
+bool asks_for_route(wire::RequestCode code) { return code == kGetRouteInfoByTopic || code == kGetBrokerClusterInfo; }
+
 Status unsupported(Request& request) {
   const std::string_view name = wire::name_of(request.frame.request());
   Error error = fail(Fault::kUnsupported, "request {} ({}) is not supported", request.frame.code,
@@ -91,6 +93,9 @@ Status unsupported(Request& request) {
 void dispatch(Request& request) {
   if (request.broker.context.access.enabled() && !guard(request)) return;
   const auto* route = std::ranges::find(kRoutes, request.frame.request(), &Route::code);
+  if (const auto& outage = request.broker.context.outage; outage && !asks_for_route(request.frame.request())) {
+    return request.reply.refuse(*outage);
+  }
   const Status handled = route == kRoutes.end() ? unsupported(request) : route->handler(request);
   if (!handled) request.reply.refuse(handled.error());
 }

@@ -10,7 +10,9 @@ constexpr std::chrono::seconds kRateWindow{5};
 
 }  // namespace
 
-std::unique_ptr<net::Session> Service::open(net::Link& link) { return std::make_unique<Session>(*this, link); }
+std::unique_ptr<net::Session> Service::open(net::Link& link, const protocol::Address& address) {
+  return std::make_unique<Session>(*this, link, address);
+}
 
 Session* Service::session(ConnectionId id) const {
   const auto found = sessions_.find(id);

@@ -20,16 +20,17 @@ class Service {
  public:
   Service(broker::Broker& broker, protocol::Address address) : broker_(broker), address_(std::move(address)) {}
 
-  std::unique_ptr<net::Session> open(net::Link& link);
+  std::unique_ptr<net::Session> open(net::Link& link) { return open(link, address_); }
+  // For a client that knows the broker by another address: that of the node which passes it through.
+  std::unique_ptr<net::Session> open(net::Link& link, const protocol::Address& address);
   // Call after the broker's turn. Sends the replies whose records have settled.
   void turn();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
-  void detach() { detached_ = true; }
+  void detach(bool detached = true) { detached_ = detached; }
   // Closes the connection, if it is one of this service's.
   void expel(ConnectionId id) const;
 
   [[nodiscard]] broker::Broker& broker() const { return broker_; }
-  [[nodiscard]] const protocol::Address& address() const { return address_; }
   [[nodiscard]] Session* session(ConnectionId id) const;
   // Messages published and delivered per second, over the last few.
   [[nodiscard]] std::pair<double, double> rates() const { return rates_; }

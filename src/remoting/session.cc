@@ -15,10 +15,13 @@ constexpr std::size_t kKeptHeldCapacity = 256 * kKiB;
 
 }  // namespace
 
-Session::Session(Service& service, net::Link& link)
-    : service_(service), link_(link), id_(service.broker().clients.add(*this, link.remote())) {
-  store_host_ = Endpoint::parse(service.address().host, 0).value_or(link.local());
-  store_host_.port = service.address().port;
+Session::Session(Service& service, net::Link& link, protocol::Address address)
+    : service_(service),
+      link_(link),
+      id_(service.broker().clients.add(*this, link.remote())),
+      address_(std::move(address)) {
+  store_host_ = Endpoint::parse(address_.host, 0).value_or(link.local());
+  store_host_.port = address_.port;
   service_.sessions_[id_] = this;
 }
 
@@ -30,10 +33,11 @@ Session::~Session() {
 }
 
 std::string Session::route_address() const {
-  const protocol::Address& address = service_.address();
-  if (address.host.empty() || Endpoint::parse(address.host, 0)) return store_host_.text();
-  return fmt::format("{}:{}", address.host, address.port);
+  if (address_.host.empty() || Endpoint::parse(address_.host, 0)) return store_host_.text();
+  return fmt::format("{}:{}", address_.host, address_.port);
 }
+
+bool Session::idle() const { return held_.empty() && reads_.use_count() == 1 && service_.broker().sends.idle(id_); }
 
 std::size_t Session::receive(std::string_view input) {
   std::string_view rest = input;

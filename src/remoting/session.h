@@ -11,17 +11,19 @@ namespace escrow::remoting {
 // One client connection: cuts its input into frames, and holds back what may not leave before the log has settled.
 class Session final : public net::Session, public broker::Peer {
  public:
-  Session(Service& service, net::Link& link);
+  Session(Service& service, net::Link& link, protocol::Address address);
   ~Session() override;
 
   std::size_t receive(std::string_view input) override;
   [[nodiscard]] std::size_t buffered() const override { return held_.size(); }
+  [[nodiscard]] bool idle() const override;
   void ask(const broker::Check& check) override;
   void rebalance(std::string_view group) override;
   [[nodiscard]] bool congested() const override { return link_.congested(); }
 
   [[nodiscard]] ConnectionId id() const { return id_; }
   [[nodiscard]] net::Link& link() const { return link_; }
+  [[nodiscard]] const protocol::Address& address() const { return address_; }
   // The broker's address as this client should know it: in routes, and inside message ids.
   [[nodiscard]] std::string route_address() const;
   [[nodiscard]] const Endpoint& store_host() const { return store_host_; }
@@ -54,6 +56,7 @@ class Session final : public net::Session, public broker::Peer {
   Service& service_;
   net::Link& link_;
   const ConnectionId id_;
+  const protocol::Address address_;
   Endpoint store_host_;
   wire::Encoding encoding_ = wire::Encoding::kJson;
 

@@ -24,12 +24,13 @@ Result<std::unique_ptr<State>> new_state(Folder& index, log::Salt salt, const Op
                                  options.cache_pages);
 }
 
-Result<Loaded> replay(Folder& folder, const log::Survey& survey, std::unique_ptr<State> state, LogPosition from) {
+Result<Loaded> replay(Folder& folder, const log::Survey& survey, std::unique_ptr<State> state, LogPosition from,
+                      bool spill) {
   auto segment = std::ranges::upper_bound(survey.segments, from) - 1;
   auto recovered = log::recover(folder, survey, from, [&](const log::Record& record) {
     while (segment + 1 != survey.segments.end() && segment[1] <= record.position) ++segment;
     Status replayed = state->replay(record, *segment);
-    state->spill();
+    if (spill) state->spill();
     return replayed;
   });
   ESCROW_TRY(recovered);
@@ -55,7 +56,8 @@ std::optional<Result<Loaded>> resume(Folders folders, const log::Survey& survey,
   }
   if (*position < survey.segments.front()) return {};
   try {
-    return replay(folders.log, survey, std::move(*state), *position);
+    // The end of a replica's log may yet be cut off, and pages that knew of it would not suit the checkpoint.
+    return replay(folders.log, survey, std::move(*state), *position, !options.log.replicated);
   } catch (const IndexDamaged& damaged) {
     say::warning("{}; rebuilding the indexes from the log", damaged.what());
     return {};
@@ -70,7 +72,8 @@ Result<Loaded> load_state(Folders folders, const Options& options) {
   }
   auto state = new_state(folders.index, survey->salt, options, true);
   ESCROW_TRY(state);
-  return replay(folders.log, *survey, std::move(*state), survey->segments.front());
+  (*state)->start = options.start;
+  return replay(folders.log, *survey, std::move(*state), survey->segments.front(), true);
 }
 
 }  // namespace

@@ -109,7 +109,7 @@ MessageId State::apply(const TopicConfig& fact, const Placed& at) {
 }
 
 MessageId State::apply(const Trimmed& fact, const Placed& at) {
-  start = fact.start;
+  start = std::max(start, fact.start);
   for (const Trimmed::Bounds& bounds : fact.queues) {
     Queue& queue = catalog.queue_to_change(bounds.queue);
     queue.advance_begin(bounds.begin);

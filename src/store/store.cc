@@ -61,6 +61,16 @@ template MessageId Store::append(MembersSet, const Content*);
 template MessageId Store::append(LocksSet, const Content*);
 template MessageId Store::append(LeasesSet, const Content*);
 
+Status Store::copy(std::string_view records) {
+  const LogPosition old_start = start();
+  Status copied = log_->copy(records, [this](const log::Record& record) {
+    last_record_ = record.end();
+    return state_->replay(record, log_->segments().back());
+  });
+  checkpoint_wanted_ |= start() != old_start;
+  return copied;
+}
+
 void Store::set_offset(std::string_view group, QueueKey queue, QueueOffset offset) {
   const auto [found, added] = state_->catalog.group_to_change(group).offsets.try_emplace(queue, offset);
   if (!added && std::exchange(found->second, offset) == offset) return;
@@ -173,7 +183,7 @@ void Store::flush(Timestamp now) {
   }
   log_->flush();
   if (!write_back_ && !backing_off_) prepare_write_back(now);
-  if (write_back_ && !write_back_->begun && log_->durable() >= write_back_->position) begin_write_back();
+  if (write_back_ && !write_back_->begun && log_->secured() >= write_back_->position) begin_write_back();
 }
 
 void Store::close() {

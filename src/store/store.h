@@ -19,6 +19,7 @@ struct Options {
   Millis checkpoint_interval{10'000};
   log::Salt new_salt{1};  // Random, in case the folder is empty.
   bool rebuild = false;   // Ignore the derived files.
+  LogPosition start;      // For a replica that joined late: where its copy of the log begins.
 };
 
 struct Folders {
@@ -41,6 +42,11 @@ class Store {
   // Appends and applies any record of records.h, and returns the id of the message or record.
   template <class Fact>
   MessageId append(Fact fact, const Content* content = nullptr);
+
+  // For a follower: appends and applies records of the leader's log. See Log::copy.
+  Status copy(std::string_view records);
+  // For a new leader, once all that it holds has settled.
+  void reveal_all() { state_->catalog.make_all_visible(); }
 
   // Takes effect at once, and reaches the log within about a second.
   void set_offset(std::string_view group, QueueKey queue, QueueOffset offset);
@@ -84,18 +90,19 @@ class Store {
   void flush(Timestamp now);
   [[nodiscard]] Timestamp next_work() const { return next_tending_; }
 
+  // Begins a checkpoint, so that the next start is quick.
+  void save() { checkpoint_wanted_ = true; }
+  [[nodiscard]] bool saved() const { return !checkpoint_wanted_ && !write_back_; }
   // Begins a last checkpoint. Keep calling `flush` until it is `closed`.
   void close();
-  [[nodiscard]] bool closed() const {
-    return closing_ && !checkpoint_wanted_ && !write_back_ && log_->durable() == log_->appended();
-  }
+  [[nodiscard]] bool closed() const { return closing_ && saved() && log_->durable() == log_->appended(); }
 
  private:
   struct Hidden {
     LogPosition until;
     QueueKey queue;
   };
-  // Index pages, and perhaps a checkpoint, that are written once the log is durable up to `position`.
+  // Index pages, and perhaps a checkpoint, that are written once the log is secured up to `position`.
   struct WriteBack {
     LogPosition position;
     PageBatch pages;

@@ -44,22 +44,25 @@ def free_ports(count):
 
 
 class Broker:
-    def __init__(self, folder, launcher=(), **settings):
+    def __init__(self, folder, launcher=(), first_port=None, **settings):
         self._launcher = launcher
-        first = free_ports(5)
+        first = first_port or free_ports(5)
         self.name_server_port, self.port, self.http_port, self.grpc_port = range(first + 1, first + 5)
         self.url = f"http://127.0.0.1:{self.http_port}"
         self.data = folder / "data"
         self._output = folder / "stdout"
         self._log = folder / "stderr"
         ports = {"namesrvPort": self.name_server_port, "listenPort": self.port, "httpPort": self.http_port}
-        self._settings = QUICK | ports | {"grpcPort": self.grpc_port} | settings
+        self.settings = QUICK | ports | {"grpcPort": self.grpc_port} | settings
         self.start()
 
+    def arguments(self, **changed):
+        settings = [word for key, value in (self.settings | changed).items() for word in ("--set", f"{key}={value}")]
+        return ["serve", "--data-dir", self.data, *settings]
+
     def start(self):
-        settings = [word for key, value in self._settings.items() for word in ("--set", f"{key}={value}")]
         with self._output.open("w") as output, self._log.open("a") as log:
-            command = [*self._launcher, BINARY, "serve", "--data-dir", self.data, *settings]
+            command = [*self._launcher, BINARY, *self.arguments()]
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=log)
         try:
             eventually(lambda: self._output.read_text().endswith("Ready\n") or self.process.poll() is not None)

@@ -24,11 +24,11 @@ QUICK = {
 }
 
 
-def eventually(probe):
+def eventually(probe, patience=PATIENCE):
     """The first true value of `probe()`."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + patience
     while not (value := probe()):
-        assert time.monotonic() < deadline, f"still {value!r} after {PATIENCE} s"
+        assert time.monotonic() < deadline, f"still {value!r} after {patience} s"
         time.sleep(0.02)
     return value
 

@@ -1,5 +1,7 @@
 """Just enough of a Remoting client to produce and consume."""
 
+import base64
+import hmac
 import json
 import socket
 import struct
@@ -38,11 +40,18 @@ def parse_records(data):
         data = data[size:]
 
 
+def signed(fields, body, key, secret):
+    fields = fields | {"AccessKey": key}
+    text = "".join(value for _, value in sorted(fields.items())).encode() + body
+    return fields | {"Signature": base64.b64encode(hmac.digest(secret.encode(), text, "sha1")).decode()}
+
+
 class Connection:
-    def __init__(self, broker, group, client_id=None):
+    def __init__(self, broker, group, client_id=None, account=None, source="127.0.0.1"):
         self.group = group
+        self._account = account
         self.client_id = client_id or f"{group}-client"
-        self._socket = socket.create_connection(("127.0.0.1", broker.port), PATIENCE)
+        self._socket = socket.create_connection(("127.0.0.1", broker.port), PATIENCE, (source, 0))
         self._stream = self._socket.makefile("rb")
         self._checks = []
 
@@ -52,7 +61,9 @@ class Connection:
 
     def request(self, code, fields, body=b""):
         header = {"code": code, "language": "JAVA", "version": 400, "opaque": 1, "flag": 0}
-        text = json.dumps(header | {"extFields": {name: str(value) for name, value in fields.items()}}).encode()
+        fields = {name: str(value) for name, value in fields.items()}
+        header["extFields"] = signed(fields, body, *self._account) if self._account else fields
+        text = json.dumps(header).encode()
         self._socket.sendall(struct.pack(">II", 4 + len(text) + len(body), len(text)) + text + body)
 
     def reply(self):
@@ -83,8 +94,8 @@ class Connection:
 
 
 class Producer(Connection):
-    def __init__(self, broker, group="checkout", client_id=None):
-        super().__init__(broker, group, client_id)
+    def __init__(self, broker, group="checkout", client_id=None, **options):
+        super().__init__(broker, group, client_id, **options)
         self._heartbeat({"producerDataSet": [{"groupName": group}]})
 
     def send_fields(self, topic, properties, flags=0):
@@ -93,7 +104,7 @@ class Producer(Connection):
         return {"a": self.group, "b": topic, "c": "TBW102", "d": 2, "e": 0, "f": flags, "g": now, "h": 0, "i": packed}
 
     def send(self, topic="orders", body=b"paid", key="order-1", flags=0, **properties):
-        message_id = uuid.uuid4().hex.upper()
+        message_id = properties.get("UNIQ_KEY") or uuid.uuid4().hex.upper()
         fields = self.send_fields(topic, {"UNIQ_KEY": message_id, "KEYS": key} | properties, flags)
         receipt = self.call(SEND, fields, body)["extFields"]
         return Sent(receipt.get("transactionId"), message_id, receipt["msgId"], receipt["queueOffset"])
@@ -123,8 +134,8 @@ class Producer(Connection):
 
 
 class Consumer(Connection):
-    def __init__(self, broker, group="billing", topic="orders", tags="*", client_id=None):
-        super().__init__(broker, group, client_id)
+    def __init__(self, broker, group="billing", topic="orders", tags="*", client_id=None, **options):
+        super().__init__(broker, group, client_id, **options)
         self._topics = {topic: tags, f"%RETRY%{group}": "*"}
         subscriptions = [
             {"topic": name, "subString": expression, "expressionType": "TAG", "subVersion": 1}

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include <random>
 
 #include "cluster/channel.h"
 #include "cluster/report.h"
@@ -85,20 +84,23 @@ class Replica {
 
   // Whether clients that wait should be let in: it leads, and either serves or knows that it cannot.
   [[nodiscard]] bool admits() const;
-  // Once set, the node must stop.
-  [[nodiscard]] const std::optional<Error>& failure() const;
+  // It is to follow, but has not heard its leader for a while.
+  [[nodiscard]] bool is_cut_off() const;
+  // Once it is not null, the node must stop.
+  [[nodiscard]] const Error* failure() const;
   [[nodiscard]] Report report() const;
 
  private:
   struct Visitor;
 
+  void drop_stale_roles();
   void take_role();
   void found_shard();
   void begin_term();
   void end_term();
   void stand_for_election();
   void mend();
-  void attend(Visitor& visitor);
+  bool attend(Visitor& visitor);
   void tick();
 
   Surroundings around_;
@@ -106,8 +108,8 @@ class Replica {
   std::unique_ptr<Copy> copy_;
   std::unique_ptr<Leader> leader_;
   std::unique_ptr<Follower> follower_;
-  std::unique_ptr<Mender> mender_;
-  std::list<std::shared_ptr<Visitor>> visitors_;
+  std::shared_ptr<Mender> mender_;
+  std::list<std::unique_ptr<Visitor>> visitors_;
 
   Timestamp ticked_at_;
   int ticks_unfounded_ = 0;
@@ -116,8 +118,5 @@ class Replica {
   Epoch warned_of_;
   bool leaving_ = false;
 };
-
-// Fails, and changes nothing, if the log in this folder may not be used with that cluster, or, for none, alone.
-Status check_belongs(Folder& log, ClusterId cluster);
 
 }  // namespace escrow::cluster

@@ -13,6 +13,7 @@ import subprocess
 from contextlib import ExitStack, closing, suppress
 
 from broker import PATIENCE, ROOT, Broker, eventually
+from command_line import CommandLine
 
 ETCD = ROOT / "build/etcd-server/usr/bin/etcd"
 MAX_NODES, MAX_SHARDS, SHARD_STEP = 6, 4, 8
@@ -80,10 +81,11 @@ class Etcd:
 class Node(Broker):
     """`account` is the operator's that `status` signs in with."""
 
-    def __init__(self, folder, name, first_port, account=None, host="127.0.0.1", **settings):
+    def __init__(self, folder, name, account=None, host="127.0.0.1", **settings):
         self.name, self.host, self._account = name, host, account
         folder.mkdir(exist_ok=True)
-        super().__init__(folder, first_port=first_port, nodeName=name, haListenPort=first_port + HA_PORT, **settings)
+        super().__init__(folder, nodeName=name, bindAddress=host, **settings)
+        self.url = f"http://{host}:{self.http_port}"
 
     def __repr__(self):
         return f"node {self.name}"
@@ -94,6 +96,12 @@ class Node(Broker):
     def wipe(self):
         assert not self.is_running()
         shutil.rmtree(self.data)
+
+    def segments(self):
+        return sorted(self.data.glob("log/*.log"))
+
+    def escrow(self, *words, **options):
+        return CommandLine(self.url)(*words, **options)
 
     def status(self, timeout=PATIENCE):
         """What this node knows of the cluster, or None if it does not answer."""
@@ -149,6 +157,32 @@ class Nodes:
         leader = self.leader(shard)
         return [node for node in self.running() if node is not leader]
 
+    def make_leader(self, node, shard=0):
+        if self.leader(shard) is not node:
+            node.escrow("cluster", "transfer", "--shard", shard, "--to", node.name)
+        eventually(lambda: self.leader(shard) is node)
+
+    def fail_over(self):
+        """Kills the leader once all are in sync, and returns its successor."""
+        self[self.settle()["leader"]].kill()
+        return self.leader()
+
+    def check_replicas(self):
+        """Ends the nodes. Each log must be sound, and the same as the others up to the end of the shortest."""
+        nodes = self.running()
+        for node in nodes:
+            node.kill()
+        end = min(json.loads(node.escrow("store", "verify", node.data, "--json"))["bytes"] for node in nodes)
+        logs = [b"".join(segment.read_bytes() for segment in node.segments())[:end] for node in nodes]
+        assert len(set(logs)) == 1, "the replicas differ"
+
+    def end(self):
+        """Fails if a node had crashed."""
+        for node in self.nodes.values():
+            node.kill()
+        for node in self.nodes.values():
+            assert node.process.returncode in (0, -signal.SIGKILL), node.log()
+
     def logs(self, lines=40):
         tails = {name: node.log().splitlines()[-lines:] for name, node in self.nodes.items()}
         return "\n".join(f"{name}| {line}" for name, tail in tails.items() for line in tail)
@@ -180,12 +214,10 @@ class Cluster(Nodes):
         return self
 
     def __exit__(self, *_):
-        for process in (*self.nodes.values(), self.etcd):
-            process.kill()
-        self._claim.close()
+        self.etcd.kill()
         print(self.logs())  # pytest shows this if the test fails.
-        for node in self.nodes.values():
-            assert node.process.returncode in (0, -signal.SIGKILL), node.log()
+        with self._claim:
+            self.end()
 
     def spare_ports(self):
         """The first of as many ports as a node needs."""
@@ -196,5 +228,7 @@ class Cluster(Nodes):
 
     def add(self, name, **settings):
         """Starts a node, and does not wait for it to catch up."""
-        self.nodes[name] = Node(self.folder_of(name), name, self.spare_ports(), **self._settings | settings)
+        first = self.spare_ports()
+        ports = {"first_port": first, "haListenPort": first + HA_PORT}
+        self.nodes[name] = Node(self.folder_of(name), name, **self._settings | ports | settings)
         return self[name]

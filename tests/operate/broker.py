@@ -47,13 +47,13 @@ class Broker:
     def __init__(self, folder, launcher=(), first_port=None, **settings):
         self._launcher = launcher
         first = first_port or free_ports(5)
-        self.name_server_port, self.port, self.http_port, self.grpc_port = range(first + 1, first + 5)
+        ports = ("namesrvPort", "listenPort", "httpPort", "grpcPort")
+        self.settings = QUICK | dict(zip(ports, range(first + 1, first + 5), strict=True)) | settings
+        self.name_server_port, self.port, self.http_port, self.grpc_port = (self.settings[key] for key in ports)
         self.url = f"http://127.0.0.1:{self.http_port}"
         self.data = folder / "data"
         self._output = folder / "stdout"
         self._log = folder / "stderr"
-        ports = {"namesrvPort": self.name_server_port, "listenPort": self.port, "httpPort": self.http_port}
-        self.settings = QUICK | ports | {"grpcPort": self.grpc_port} | settings
         self.start()
 
     def arguments(self, **changed):

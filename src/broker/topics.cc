@@ -4,6 +4,7 @@
 
 #include "base/logging.h"
 #include "base/text.h"
+#include "broker/directory.h"
 #include "broker/limits.h"
 #include "broker/names.h"
 
@@ -34,7 +35,7 @@ Topics::Topics(Context& context) : context_(context) {
   }
   store::TopicConfig wanted = plain(names::kTemplateTopic, context.config.default_queues);
   wanted.inheritable = true;
-  wanted.deleted = !context.config.auto_create_topics;
+  wanted.deleted = !context.config.auto_create_topics || context.config.shard != 0;
   const store::Topic* current = find(wanted.name);
   if (current == nullptr ? !wanted.deleted : wanted.deleted || current->config.write_queues != wanted.write_queues) {
     write(wanted);
@@ -48,6 +49,7 @@ const store::Topic* Topics::find(std::string_view name) const {
 
 Result<const store::Topic*> Topics::get(std::string_view name) const {
   if (const store::Topic* topic = find(name)) return topic;
+  ESCROW_TRY(check_not_elsewhere(context_, name));
   return fail(Fault::kNoTopic, "topic '{}' does not exist", excerpt(name));
 }
 
@@ -114,6 +116,7 @@ void Topics::write(store::TopicConfig config) {
   if (!exists || old->config.read_queues != config.read_queues) changed_.push_back(config.name);
   queues_ += queues_added(old, config);
   context_.store.append(std::move(config));
+  if (context_.directory != nullptr) context_.directory->note_change();
 }
 
 Status Topics::remove(std::string_view name) {
@@ -122,6 +125,7 @@ Status Topics::remove(std::string_view name) {
     store::TopicConfig config = topic->config;
     config.deleted = true;
     context_.store.append(std::move(config));
+    if (context_.directory != nullptr) context_.directory->note_change();
     say::info("deleted topic {}", name);
   }
   return {};
@@ -135,6 +139,10 @@ Result<const store::Topic*> Topics::for_send(std::string_view name, std::string_
     return topic;
   }
   ESCROW_TRY(names::check_topic(name));
+  ESCROW_TRY(check_not_elsewhere(context_, name));
+  if (context_.config.shard != 0) {
+    return fail(Fault::kNoTopic, "topic '{}' does not exist, and only shard 0 creates topics on first use", name);
+  }
   const store::Topic* pattern = context_.config.auto_create_topics ? find(template_name) : nullptr;
   if (pattern == nullptr || !pattern->config.inheritable) {
     return fail(Fault::kNoTopic, "topic '{}' does not exist; create it, or set autoCreateTopicEnable", name);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/logging.h"
+#include "broker/directory.h"
 #include "broker/disagreement.h"
 #include "broker/names.h"
 #include "remoting/handlers.h"
@@ -132,24 +133,37 @@ Status assign_queues(Request& request) {
   }
   const bool broadcast = (*body)["messageModel"].text() == "BROADCASTING";
   const store::Group* group = request.broker.groups.find((*body)["consumerGroup"].text());
+  // A client asks any one of the topic's shards for its share of them all.
+  const auto route = route_of(request.broker.context, request.broker.topics, name);
+  std::vector<json::Text> assignments;
+  const auto assign = [&](std::string_view broker_name, int queue, const char* mode) {
+    assignments.push_back(object({{"messageQueue", message_queue(broker_name, name, queue)}, {"mode", mode}}));
+  };
   if (!broadcast && group != nullptr && std::ranges::count(group->config.popped, name) != 0) {
-    const json::Text any = object({{"messageQueue", message_queue(request.broker.context, name, -1)}, {"mode", "POP"}});
-    request.reply.body(object({{"messageQueueAssignments", array({any})}}).str());
+    if (route) {
+      for (const broker::Placement& placement : *route) assign(placement.shard.broker_name, -1, "POP");
+    } else {
+      assign(request.broker.context.config.broker_name, -1, "POP");
+    }
+    request.reply.body(object({{"messageQueueAssignments", array(assignments)}}).str());
     return {};
   }
   const auto how = strategy == "AVG" ? broker::Allocation::kBlocks : broker::Allocation::kRoundRobin;
-  const auto topic = request.broker.topics.route(name);
-  const std::size_t queues = topic ? topic->read_queues : 0;
+  std::vector<std::pair<std::string_view, int>> queues;
+  if (route) {
+    for (const auto& [shard, topic] : *route) {
+      for (int queue = 0; queue < topic.read_queues; ++queue) queues.emplace_back(shard.broker_name, queue);
+    }
+  }
 
   const std::string client = (*body)["clientId"].text();
   const std::vector<std::string> ids =
       broadcast ? std::vector{client}
                 : request.broker.members.client_ids((*body)["consumerGroup"].text(), request.session.id());
-  std::vector<json::Text> assignments;
   if (const auto self = std::ranges::find(ids, client); self != ids.end()) {
-    for (const auto queue : allocate_queues(how, queues, ids.size(), static_cast<std::size_t>(self - ids.begin()))) {
-      assignments.push_back(
-          object({{"messageQueue", message_queue(request.broker.context, name, queue)}, {"mode", "PULL"}}));
+    for (const auto index :
+         allocate_queues(how, queues.size(), ids.size(), static_cast<std::size_t>(self - ids.begin()))) {
+      assign(queues[index].first, queues[index].second, "PULL");
     }
   }
   request.reply.body(object({{"messageQueueAssignments", array(assignments)}}).str());

@@ -1,3 +1,4 @@
+#include "broker/directory.h"
 #include "remoting/handlers.h"
 #include "remoting/shapes.h"
 
@@ -7,10 +8,14 @@ namespace {
 using json::array;
 using json::object;
 
-json::Text broker_data(const Request& request) {
+// Every node takes clients for every shard, so each is named at the node that the client asked.
+json::Text broker_data(const Request& request, const broker::Shard& shard) {
   const broker::Config& config = request.broker.context.config;
-  return object({{"brokerAddrs", object({{"0", request.session.route_address()}})},
-                 {"brokerName", config.broker_name},
+  const std::string own = request.session.route_address();
+  const protocol::Address& address = request.session.address();
+  const std::size_t port = address.port + (shard.number * address.shard_step) - (config.shard * address.shard_step);
+  return object({{"brokerAddrs", object({{"0", fmt::format("{}:{}", own.substr(0, own.rfind(':')), port)}})},
+                 {"brokerName", shard.broker_name},
                  {"cluster", config.cluster_name}});
 }
 
@@ -19,39 +24,44 @@ json::Text broker_data(const Request& request) {
 Status get_route(Request& request) {
   const std::string_view name = request.text("topic");
   ESCROW_TRY(request.valid());
-  const auto topic = request.broker.topics.route(name);
-  ESCROW_TRY(topic);
-  const json::Text queues = object({{"brokerName", request.broker.context.config.broker_name},
-                                    {"perm", permissions_of(*topic)},
-                                    {"readQueueNums", topic->read_queues},
-                                    {"topicSysFlag", topic->sys_flag},
-                                    {"writeQueueNums", topic->write_queues}});
-  request.reply.body(object({{"brokerDatas", array({broker_data(request)})},
-                             {"filterServerTable", object({})},
-                             {"queueDatas", array({queues})}})
-                         .str());
+  const auto route = route_of(request.broker.context, request.broker.topics, name);
+  ESCROW_TRY(route);
+  std::vector<json::Text> brokers;
+  std::vector<json::Text> queues;
+  for (const auto& [shard, topic] : *route) {
+    brokers.push_back(broker_data(request, shard));
+    queues.push_back(object({{"brokerName", shard.broker_name},
+                             {"perm", permissions_of(topic)},
+                             {"readQueueNums", topic.read_queues},
+                             {"topicSysFlag", topic.sys_flag},
+                             {"writeQueueNums", topic.write_queues}}));
+  }
+  request.reply.body(
+      object({{"brokerDatas", array(brokers)}, {"filterServerTable", object({})}, {"queueDatas", array(queues)}})
+          .str());
   return {};
 }
 
 Status get_cluster(Request& request) {
-  const broker::Config& config = request.broker.context.config;
-  request.reply.body(object({{"brokerAddrTable", object({{config.broker_name, broker_data(request)}})},
-                             {"clusterAddrTable", object({{config.cluster_name, array({config.broker_name})}})}})
-                         .str());
+  json::Members brokers;
+  std::vector<json::Text> names;
+  for (const broker::Shard& shard : all_shards(request.broker.context)) {
+    brokers.emplace_back(shard.broker_name, broker_data(request, shard));
+    names.emplace_back(shard.broker_name);
+  }
+  const json::Text clusters = object({{request.broker.context.config.cluster_name, array(names)}});
+  request.reply.body(object({{"brokerAddrTable", object(brokers)}, {"clusterAddrTable", clusters}}).str());
   return {};
 }
 
 Status list_topics(Request& request) {
-  std::vector<json::Text> names;
-  for (const store::Topic& topic : request.broker.context.catalog().topics()) {
-    if (!topic.config.deleted) names.emplace_back(topic.config.name);
-  }
-  request.reply.body(object({{"topicList", array(names)}}).str());
+  const std::vector<std::string> names = topics_of_all_shards(request.broker.context);
+  request.reply.body(object({{"topicList", array({names.begin(), names.end()})}}).str());
   return {};
 }
 
 // `mqadmin updateTopic -o true` also records, in the name server's key-value table, which brokers hold an ordered
-// topic. With one broker that follows from the topic, so the entry is derived, and writing it changes nothing.
+// topic. That follows from the topic, so the entry is derived, and writing it changes nothing.
 Status order_config(Request& request) {
   const std::string_view space = request.text("namespace");
   const std::string_view key = request.text("key");
@@ -59,15 +69,20 @@ Status order_config(Request& request) {
   if (space != "ORDER_TOPIC_CONFIG") {
     return fail(Fault::kUnsupported, "there is no key-value table but ORDER_TOPIC_CONFIG");
   }
-  const store::Topic* topic = request.broker.topics.find(key);
+  std::string holders;
+  if (const auto route = route_of(request.broker.context, request.broker.topics, key)) {
+    for (const auto& [shard, topic] : *route) {
+      if (topic.ordered)
+        holders += fmt::format("{}{}:{}", holders.empty() ? "" : ";", shard.broker_name, topic.write_queues);
+    }
+  }
   if (request.frame.request() != wire::RequestCode::kGetKvConfig) {
     request.reply.done();
-  } else if (topic == nullptr || !topic->config.ordered) {
+  } else if (holders.empty()) {
     request.reply.refuse(wire::ResultCode::kQueryNotFound, "no such ordered topic");
   } else {
-    request.reply.send(When::kNow, wire::ResultCode::kSuccess, {}, [&](wire::FrameWriter& frame, Session&) {
-      frame.field("value", fmt::format("{}:{}", request.broker.context.config.broker_name, topic->config.write_queues));
-    });
+    request.reply.send(When::kNow, wire::ResultCode::kSuccess, {},
+                       [&](wire::FrameWriter& frame, Session&) { frame.field("value", holders); });
   }
   return {};
 }

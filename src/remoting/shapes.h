@@ -15,8 +15,12 @@ inline int permissions_of(const store::TopicConfig& topic) {
          (topic.inheritable ? kInheritPermission : 0);
 }
 
+inline json::Text message_queue(std::string_view broker_name, std::string_view topic, int queue) {
+  return json::object({{"brokerName", broker_name}, {"queueId", queue}, {"topic", topic}});
+}
+
 inline json::Text message_queue(const broker::Context& context, std::string_view topic, int queue) {
-  return json::object({{"brokerName", context.config.broker_name}, {"queueId", queue}, {"topic", topic}});
+  return message_queue(context.config.broker_name, topic, queue);
 }
 
 inline json::Text message_queue(const broker::Context& context, store::QueueKey key) {

@@ -38,7 +38,9 @@ http::Options http_options(const Settings& settings, const Security& security) {
                         .name_server_port = settings.namesrv_port,
                         .broker_port = settings.listen_port,
                         .advertised_host = settings.advertised_host,
-                        .sync_flush = settings.sync_flush};
+                        .sync_flush = settings.sync_flush,
+                        .cluster_name = settings.cluster_name,
+                        .first_broker_name = settings.broker_name};
   if (settings.https()) {
     options.certificate_file = security.certificate.certificate_file;
     options.key_file = security.certificate.key_file;

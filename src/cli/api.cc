@@ -3,6 +3,7 @@
 #include <httplib.h>
 
 #include <csignal>
+#include <thread>
 
 namespace escrow::cli {
 namespace {
@@ -10,6 +11,8 @@ namespace {
 constexpr std::string_view kDefaultServer = "http://127.0.0.1:9880";
 constexpr std::chrono::seconds kConnectPatience{5};
 constexpr std::chrono::seconds kAnswerPatience{60};
+constexpr std::chrono::seconds kFailoverPatience{10};
+constexpr std::chrono::milliseconds kFailoverPoll{100};
 
 std::string environment(const char* name, std::string_view fallback = {}) {
   const char* value = std::getenv(name);
@@ -65,6 +68,7 @@ Error refusal(const std::string& server, int status, const std::string& body) {
       return {Fault::kNotFound, message};
     case 409:
       return {Fault::kConflict, message};
+    case 307:
     case 503:
       return {Fault::kUnavailable, message};
     default:
@@ -72,43 +76,89 @@ Error refusal(const std::string& server, int status, const std::string& body) {
   }
 }
 
+// Once, so that one shard's list is not taken for the whole cluster's.
+void mention_shard(const std::string& which) {
+  static bool mentioned = false;
+  if (which.empty() || which.ends_with(" of 1") || std::exchange(mentioned, true)) return;
+  print_note(fmt::format("This is shard {}. Name another with --shard.", which));
+}
+
 }  // namespace
 
 std::vector<Option> Api::options() {
   return {{"--server", "URL", fmt::format("The broker's HTTP address (ESCROW_SERVER, or {})", kDefaultServer)},
-          {"--ca-file", "FILE", "For https: the authorities to trust, in place of the system's"}};
+          {"--ca-file", "FILE", "For https: the authorities to trust, in place of the system's"},
+          {"--shard", "N", "In a cluster: the shard to work on (the one whose port --server names)"}};
 }
 
 Api::Api(const Arguments& arguments)
     : server_(arguments.text("--server").value_or(environment("ESCROW_SERVER", kDefaultServer))),
+      shard_(arguments.number("--shard")),
       ca_file_(arguments.text("--ca-file")) {
   while (server_.ends_with('/')) server_.pop_back();
   if (server_.find("://") == std::string::npos) server_.insert(0, "http://");
 }
 
-Api::~Api() = default;
-
-Status Api::connect() {
-  // The library takes anything that it cannot parse for a host name. The URL is not echoed: it may hold a secret.
-  if (!std::regex_match(server_, std::regex(R"(https?://(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?)"))) {
-    return fail(Fault::kInvalid, "--server or ESCROW_SERVER must be http://HOST:PORT or https://HOST:PORT");
+// Credentials go only to the server that the user named, and to the leader that this finds in the cluster's view.
+// A redirect is no more than the cue to look.
+Status Api::find_leader() {
+  const auto cluster = get("/cluster");
+  if (!cluster && cluster.error().fault == Fault::kNotFound && shard_ == 0) {
+    leader_ = server_;
+    return {};
   }
-  client_ = std::make_unique<httplib::Client>(server_);
-  client_->set_url_encode(false);
-  client_->set_keep_alive(true);
-  client_->set_tcp_nodelay(true);
-  client_->set_connection_timeout(kConnectPatience);
-  client_->set_read_timeout(kAnswerPatience);
-  if (ca_file_) client_->set_ca_cert_path(*ca_file_);
-  if (const std::string key = environment("ESCROW_ACCESS_KEY"); !key.empty()) {
-    client_->set_basic_auth(key, environment("ESCROW_SECRET_KEY"));
+  ESCROW_TRY(cluster);
+  const Json& shards = cluster->at("shards");
+  const std::uint64_t number = shard_.value_or(cluster->at("shard"));
+  if (number >= shards.size()) {
+    return fail(Fault::kNotFound, "there is no shard {}: the cluster has {}, numbered from 0", number, shards.size());
   }
+  const Json& shard = shards.at(number);
+  const bool is_same_port = number == cluster->at("shard");
+  if (is_same_port && (shard.at("leader") == cluster->at("node") || shard.at("leaderUrl").is_null())) {
+    leader_ = server_;
+    return {};
+  }
+  if (shard.at("leaderUrl").is_null())
+    return fail(Fault::kUnavailable, "shard {} has no leader with an httpPort", number);
+  const std::string url = as_text(shard.at("leaderUrl"));
+  if (server_.starts_with("https://") && !url.starts_with("https://")) {
+    return fail(Fault::kUnavailable,
+                "the leader of shard {} is at {}, without TLS; to use it so, name it with --server", number, url);
+  }
+  leader_ = url;
   return {};
 }
 
-Status Api::exchange(const std::string& method, const std::string& target, const Json& body,
-                     const std::function<bool(std::string_view)>& receive) {
-  if (!client_) ESCROW_TRY(connect());
+Status Api::exchange(const std::string& method, const std::string& target, const Json& body, const Receive& receive) {
+  if (target.starts_with("/cluster")) return attempt(server_, method, target, body, receive).status;
+  if (shard_ && leader_.empty()) ESCROW_TRY(find_leader());
+  const auto deadline = std::chrono::steady_clock::now() + kFailoverPatience;
+  for (bool first = true;; first = false) {
+    const Attempt tried = attempt(leader_.empty() ? server_ : leader_, method, target, body, receive);
+    if (!tried.leader_moved || std::chrono::steady_clock::now() > deadline) return tried.status;
+    if (!first) std::this_thread::sleep_for(kFailoverPoll);
+    ESCROW_TRY(find_leader());
+  }
+}
+
+Api::Attempt Api::attempt(const std::string& server, const std::string& method, const std::string& target,
+                          const Json& body, const Receive& receive) {
+  // The library takes anything that it cannot parse for a host name. The URL is not echoed: it may hold a secret.
+  static const std::regex url(R"(https?://(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?)");
+  if (!std::regex_match(server, url)) {
+    return {fail(Fault::kInvalid, "--server or ESCROW_SERVER must be http://HOST:PORT or https://HOST:PORT")};
+  }
+  httplib::Client client(server);
+  client.set_url_encode(false);
+  client.set_tcp_nodelay(true);
+  client.set_connection_timeout(kConnectPatience);
+  client.set_read_timeout(kAnswerPatience);
+  if (ca_file_) client.set_ca_cert_path(*ca_file_);
+  if (const std::string key = environment("ESCROW_ACCESS_KEY"); !key.empty()) {
+    client.set_basic_auth(key, environment("ESCROW_SECRET_KEY"));
+  }
+
   httplib::Request request;
   request.method = method;
   request.path = "/api/v1" + target;
@@ -126,12 +176,21 @@ Status Api::exchange(const std::string& method, const std::string& target, const
   auto error = httplib::Error::Success;
   // A closed socket must be an error, while a closed pipe to `head` should still end the command quietly.
   const auto on_closed_pipe = std::signal(SIGPIPE, SIG_IGN);
-  const bool answered = client_->send(request, response, error);
+  const bool answered = client.send(request, response, error);
   std::signal(SIGPIPE, on_closed_pipe);
-  if (error == httplib::Error::Canceled) return fail(Fault::kIo, "cannot write the output");
-  if (!answered) return transport_error(error, server_);
-  if (response.status != 200) return refusal(server_, response.status, complaint);
-  return {};
+  if (error == httplib::Error::Canceled) return {fail(Fault::kIo, "cannot write the output")};
+  if (!answered && server != server_) {
+    const bool unsent = error == httplib::Error::Connection || error == httplib::Error::ConnectionTimeout;
+    if (unsent) return {fail(Fault::kUnavailable, "cannot connect to the shard's leader at {}", server), true};
+  }
+  if (!answered) return {transport_error(error, server)};
+  if (response.status == 200) {
+    if (!shard_) mention_shard(response.get_header_value("Escrow-Shard"));
+    return {};
+  }
+  const Error refused = refusal(server, response.status, complaint);
+  const bool moved = response.status == 307 || (response.status == 503 && response.has_header("Retry-After"));
+  return {refused, moved};
 }
 
 Result<Json> Api::call(const std::string& method, const std::string& path, const Json& body) {
@@ -150,6 +209,11 @@ Result<Json> Api::get(const std::string& path, const Query& query) { return call
 Status Api::download(const std::string& path, const Query& query,
                      const std::function<bool(std::string_view)>& receive) {
   return exchange("GET", with_query(path, query), {}, receive);
+}
+
+Arguments on_shard(Arguments arguments, const std::string& shard) {
+  arguments.values["--shard"] = {shard};
+  return arguments;
 }
 
 std::string item_path(std::string_view collection, std::string_view name) {

@@ -1,13 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 #include "cli/output.h"
-
-namespace httplib {
-class Client;
-}
 
 namespace escrow::cli {
 
@@ -17,11 +12,11 @@ constexpr std::uint64_t kLargestPage = 1000;
 using Query = std::map<std::string, std::string>;
 
 // A client of the API that src/http/openapi.yaml describes. Paths are relative to /api/v1. Each error says what to do.
+// In a cluster, any node answers for /cluster, and the rest goes to the leader of the shard.
 class Api {
  public:
   static std::vector<Option> options();
   explicit Api(const Arguments& arguments);
-  ~Api();
 
   Result<Json> get(const std::string& path, const Query& query = {});
   // A null `body` sends none.
@@ -30,14 +25,25 @@ class Api {
   Status download(const std::string& path, const Query& query, const std::function<bool(std::string_view)>& receive);
 
  private:
-  Status connect();
-  Status exchange(const std::string& method, const std::string& target, const Json& body,
-                  const std::function<bool(std::string_view)>& receive);
+  using Receive = std::function<bool(std::string_view)>;
+  struct Attempt {
+    Status status;
+    bool leader_moved = false;  // So nothing was done.
+  };
 
-  std::string server_;
+  Status exchange(const std::string& method, const std::string& target, const Json& body, const Receive& receive);
+  Attempt attempt(const std::string& server, const std::string& method, const std::string& target, const Json& body,
+                  const Receive& receive);
+  Status find_leader();
+
+  std::string server_;  // As the user named it.
+  std::string leader_;  // Empty until it has been looked for.
+  std::optional<std::uint64_t> shard_;
   std::optional<std::string> ca_file_;
-  std::unique_ptr<httplib::Client> client_;
 };
+
+// The same, as if with `--shard`.
+Arguments on_shard(Arguments arguments, const std::string& shard);
 
 // The path of one item of a collection.
 std::string item_path(std::string_view collection, std::string_view name);

@@ -108,13 +108,37 @@ std::string path_of(const Kind& kind, const Arguments& arguments) {
   return item_path(kind.collection.path, arguments.required("name"));
 }
 
+// Runs `deed`, or with --spread runs it on each shard in turn. It may find nothing on all of them but one.
+Status on_chosen_shards(const Arguments& arguments, const std::function<Status(const Arguments&)>& deed) {
+  if (!arguments.has("--spread") || arguments.has("--shard")) return deed(arguments);
+  const auto cluster = Api(arguments).get("/cluster");
+  if (!cluster) return cluster.error().fault == Fault::kNotFound ? deed(arguments) : cluster.error();
+  std::optional<Error> missing;
+  bool found = false;
+  for (const Json& shard : cluster->at("shards")) {
+    const std::string number = as_text(shard.at("shard"));
+    if (!arguments.has("--json")) print_line(fmt::format("Shard {}", number));
+    const Status done = deed(on_shard(arguments, number));
+    found = found || done;
+    if (!done && done.error().fault != Fault::kNotFound) {
+      return fail(done.error().fault, "stopped at shard {}, and it is safe to run this again: {}", number,
+                  done.error().message);
+    }
+    if (!done) missing = done.error();
+    if (!arguments.has("--json")) fmt::print("{}\n", done ? "" : "It is not on this shard.\n");
+  }
+  return found || !missing ? Status() : *missing;
+}
+
 Status list_all(const Kind& kind, const Arguments& arguments) { return list(kind.collection, arguments); }
 
 Status show_one(const Kind& kind, const Arguments& arguments) {
-  return print_answer(arguments, Api(arguments).get(path_of(kind, arguments)), kind.print);
+  return on_chosen_shards(arguments, [&](const Arguments& chosen) {
+    return print_answer(chosen, Api(chosen).get(path_of(kind, chosen)), kind.print);
+  });
 }
 
-Status create_one(const Kind& kind, const Arguments& arguments) {
+Status put_one(const Kind& kind, const Arguments& arguments) {
   Json body = Json::object();
   for (const auto& [option, property] : kind.knobs) {
     if (const auto number = arguments.number(option.name)) {
@@ -123,21 +147,30 @@ Status create_one(const Kind& kind, const Arguments& arguments) {
       body[property] = *word == "true";
     }
   }
+  if (arguments.has("--spread") && &kind == &topics()) body["spread"] = true;
   return print_answer(arguments, Api(arguments).call("PUT", path_of(kind, arguments), body), kind.print);
+}
+
+Status create_one(const Kind& kind, const Arguments& arguments) {
+  return on_chosen_shards(arguments, [&](const Arguments& chosen) { return put_one(kind, chosen); });
 }
 
 // A mistyped name must not create a second one.
 Status update_one(const Kind& kind, const Arguments& arguments) {
-  ESCROW_TRY(Api(arguments).get(path_of(kind, arguments)));
-  return create_one(kind, arguments);
+  return on_chosen_shards(arguments, [&](const Arguments& chosen) -> Status {
+    ESCROW_TRY(Api(chosen).get(path_of(kind, chosen)));
+    return put_one(kind, chosen);
+  });
 }
 
 Status delete_one(const Kind& kind, const Arguments& arguments) {
   ESCROW_TRY(confirm(arguments, fmt::format("delete {} {} with {}", kind.collection.noun, arguments.required("name"),
                                             kind.lost_with_it)));
-  return print_answer(arguments, Api(arguments).call("DELETE", path_of(kind, arguments)), [](const Json& outcome) {
-    const std::string name = as_text(outcome.at("id"));
-    print_line(outcome.at("outcome") == "done" ? "Deleted " + name + "." : name + " does not exist.");
+  return on_chosen_shards(arguments, [&](const Arguments& chosen) {
+    return print_answer(chosen, Api(chosen).call("DELETE", path_of(kind, chosen)), [](const Json& outcome) {
+      const std::string name = as_text(outcome.at("id"));
+      print_line(outcome.at("outcome") == "done" ? "Deleted " + name + "." : name + " does not exist.");
+    });
   });
 }
 
@@ -149,15 +182,16 @@ Status run_on(const Arguments& arguments) {
 template <const Kind& (*Of)()>
 std::vector<Command> upkeep_commands() {
   const std::string& noun = Of().collection.noun;
-  std::vector<Option> settings{name_argument()};
+  const Option spread{.name = "--spread", .help = "In a cluster: on every shard, or with --shard on that one too"};
+  std::vector<Option> settings{name_argument(), spread};
   for (const Knob& knob : Of().knobs) settings.push_back(knob.option);
   return {{"list", "List " + noun + "s by name", Of().collection.list_options(), run_on<Of, list_all>},
-          {"show", "Show a " + noun + " in full", {name_argument()}, run_on<Of, show_one>},
+          {"show", "Show a " + noun + " in full", {name_argument(), spread}, run_on<Of, show_one>},
           {"create", "Create a " + noun + ", or change it if it exists", settings, run_on<Of, create_one>},
           {"update", "Change a " + noun + "; what is left out stays", settings, run_on<Of, update_one>},
           {"delete",
            "Delete a " + noun + " with " + Of().lost_with_it,
-           {name_argument(), yes_option()},
+           {name_argument(), spread, yes_option()},
            run_on<Of, delete_one>}};
 }
 

@@ -16,10 +16,11 @@ void add_api_options(Command& command) {
 Status misplaced_bench(const Arguments&) { return fail(Fault::kInvalid, "`bench` must be the first argument"); }
 
 Command build_tree() {
-  Command root{.name = "escrow",
-               .help = "Escrow: a broker for transactional messages that speaks RocketMQ's protocols",
-               .children = {status_command(), doctor_command(), txn_command(), dlq_command(), message_command(),
-                            send_command(), tail_command(), topic_command(), group_command(), clients_command()}};
+  Command root{
+      .name = "escrow",
+      .help = "Escrow: a broker for transactional messages that speaks RocketMQ's protocols",
+      .children = {status_command(), doctor_command(), txn_command(), dlq_command(), message_command(), send_command(),
+                   tail_command(), topic_command(), group_command(), clients_command(), cluster_command()}};
   add_api_options(root);
   root.children.insert(root.children.begin(), serve_command());
   root.children.insert(

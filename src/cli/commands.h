@@ -17,6 +17,7 @@ Command tail_command();
 Command topic_command();
 Command group_command();
 Command clients_command();
+Command cluster_command();
 
 // On this machine.
 Command serve_command();

@@ -15,6 +15,7 @@ std::string as_uptime(const Json& status) {
 }
 
 void print_status(const Json& status) {
+  if (!status.value("node", Json()).is_null()) print_fields(status, {{"Shard", "/shard"}, {"Led by", "/node"}});
   print_fields(status, {{"Broker", "/brokerName"},
                         {"Cluster", "/clusterName"},
                         {"Version", "/version"},
@@ -78,25 +79,50 @@ void check_advertised_address(const Json& status, Json& findings) {
         "Set brokerIP1 to an address that clients can reach and that bindAddress covers, or leave it unset."}});
 }
 
-void print_findings(const Json& report) {
-  const Json& findings = report.at("findings");
-  if (findings.empty()) print_line("Nothing is wrong.");
-  for (const Json& finding : findings) {
-    print_line(fmt::format("{:<9}{}", as_text(finding.at("severity")), as_text(finding.at("message"))));
-    print_line(fmt::format("{:<9}{}", "", as_text(finding.at("advice"))));
-    print_line();
-  }
-}
-
-Status diagnose(const Arguments& arguments) {
+Result<Json> examine_broker(const Arguments& arguments) {
   Api api(arguments);
   auto report = api.get("/doctor");
   ESCROW_TRY(report);
   const auto status = api.get("/status");
   ESCROW_TRY(status);
-  Json& findings = report->at("findings");
-  check_advertised_address(*status, findings);
+  check_advertised_address(*status, report->at("findings"));
+  return report;
+}
+
+// What the node that was asked knows of the cluster, which needs no leader, and then what each shard's leader finds.
+Json examine_cluster(const Arguments& arguments, const Json& cluster) {
+  Json findings = cluster.at("findings");
+  for (const Json& shard : cluster.at("shards")) {
+    const std::string number = as_text(shard.at("shard"));
+    const auto report = shard.at("serving") == true ? examine_broker(on_shard(arguments, number))
+                                                    : Result<Json>(Json{{"findings", Json::array()}});
+    if (!report) {
+      findings.push_back(
+          {{"kind", "unreachableLeader"},
+           {"severity", "error"},
+           {"subject", nullptr},
+           {"count", 1},
+           {"message", fmt::format("Shard {} could not be examined: {}.", number, report.error().message)},
+           {"advice", "Run this again where its leader can be reached."}});
+      continue;
+    }
+    for (Json finding : report->at("findings")) {
+      if (as_text(finding.at("kind")).starts_with("cluster")) continue;
+      if (cluster.at("shards").size() > 1)
+        finding["message"] = fmt::format("Shard {}: {}", number, as_text(finding.at("message")));
+      findings.push_back(std::move(finding));
+    }
+  }
+  return {{"findings", std::move(findings)}};
+}
+
+Status diagnose(const Arguments& arguments) {
+  const auto cluster = Api(arguments).get("/cluster");
+  if (!cluster && cluster.error().fault != Fault::kNotFound) return cluster.error();
+  const bool whole = cluster && !arguments.has("--shard");
+  const Result<Json> report = whole ? examine_cluster(arguments, *cluster) : examine_broker(arguments);
   ESCROW_TRY(print_answer(arguments, report, print_findings));
+  const Json& findings = report->at("findings");
   if (findings.empty()) return {};
   return fail(Fault::kConflict, "found {}", count_of(findings.size(), "problem"));
 }

@@ -78,6 +78,16 @@ void print_fields(const Json& item, const Columns& columns) {
   for (const Column& column : columns) print_line(fmt::format("{:<20}{}", column.title, column.cell(item)));
 }
 
+void print_findings(const Json& report) {
+  const Json& findings = report.at("findings");
+  if (findings.empty()) print_line("Nothing is wrong.");
+  for (const Json& finding : findings) {
+    print_line(fmt::format("{:<9}{}", as_text(finding.at("severity")), as_text(finding.at("message"))));
+    print_line(fmt::format("{:<9}{}", "", as_text(finding.at("advice"))));
+    print_line();
+  }
+}
+
 void print_json(const Json& value) { fmt::print("{}\n", json_text(value)); }
 
 Status print_answer(const Arguments& arguments, const Result<Json>& answer, void (*for_people)(const Json&)) {

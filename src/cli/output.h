@@ -47,6 +47,8 @@ class Table {
 void print_section(const Json& items, const Columns& columns);
 // One line for each column: its title, then its value.
 void print_fields(const Json& item, const Columns& columns);
+// The `findings` of the report, each with its advice.
+void print_findings(const Json& report);
 
 void print_json(const Json& value);
 // Prints `answer` as JSON if the arguments ask for that, and else with `for_people`.

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "broker/directory.h"
 #include "broker/limits.h"
 #include "broker/names.h"
 #include "broker/survey.h"
@@ -129,10 +130,15 @@ Json get_topic(const Call& call) {
 }
 
 Json put_topic(const Call& call) {
-  call.expect_fields({"queues", "readable", "writable"});
+  call.expect_fields({"queues", "readable", "writable", "spread"});
   const std::string& name = call.path[0];
   Json detail = call.core.call([&](Broker& broker) {
     const store::Topic* old = broker.topics.find(name);
+    if (!call.flag("spread").value_or(false) && old == nullptr) {
+      if (const Status alone = check_not_elsewhere(broker.context, name); !alone) {
+        throw Problem(409, alone.error().message + "; name that shard, or spread the topic", "spread");
+      }
+    }
     store::TopicConfig config =
         old != nullptr ? old->config : store::TopicConfig{.name = name, .write_queues = kNewTopicQueues};
     config.write_queues = static_cast<std::uint16_t>(
@@ -144,6 +150,7 @@ Json put_topic(const Call& call) {
     return topic_detail(broker, name);
   });
   call.audit(fmt::format("set topic {} to {}", name, dump(call.body)));
+  await_listing(call, name, true);
   return detail;
 }
 
@@ -155,6 +162,7 @@ Json delete_topic(const Call& call) {
     return exists;
   });
   if (existed) call.audit("delete topic " + name);
+  await_listing(call, name, false);
   return outcome_of(name, existed);
 }
 

@@ -56,6 +56,20 @@ bool Core::ready() {
   return phase_ == Phase::kReady;
 }
 
+bool Core::stopping() {
+  const std::lock_guard lock(mutex_);
+  return phase_ >= Phase::kDraining;
+}
+
+void Core::wait_until(Millis patience, const std::function<bool()>& condition) {
+  constexpr Millis kPoll{10};
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (!condition() && std::chrono::steady_clock::now() < deadline) {
+    std::unique_lock lock(mutex_);
+    if (changed_.wait_for(lock, kPoll, [&] { return phase_ == Phase::kClosed; })) return;
+  }
+}
+
 void Core::attach(broker::Broker& broker) {
   broker_ = &broker;
   enter(Phase::kReady);

@@ -33,7 +33,11 @@ class Core {
   // Returns once all that is in the log by now has settled.
   void settle();
 
+  // Returns once `condition` holds, the patience has run out, or the server is closing.
+  void wait_until(Millis patience, const std::function<bool()>& condition);
+
   [[nodiscard]] bool ready();
+  [[nodiscard]] bool stopping();
 
   // For the core thread. After `close` it must run no more tasks.
   void attach(broker::Broker& broker);

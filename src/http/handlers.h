@@ -32,6 +32,21 @@ struct Download {
 };
 Download export_dead_letters(const Call& call);
 
+// cluster.cc. These need no broker.
+Json get_cluster(const Call& call);
+Json transfer_shard(const Call& call);
+Json drain_node(const Call& call);
+Json undrain_node(const Call& call);
+Json remove_node(const Call& call);
+Json grow_cluster(const Call& call);
+
+// For the other handlers. Without a cluster they find and do nothing.
+Json cluster_findings(const Options& options);
+// Gives etcd a moment to learn that this shard has the topic, or no longer has it, so that routes say so.
+void await_listing(const Call& call, const std::string& topic, bool exists);
+// Throws a redirect to `target` at the shard's leader, unless this node is that.
+void refuse_unless_leading(const Call& call, const std::string& target);
+
 // catalog.cc
 Json list_topics(const Call& call);
 Json get_topic(const Call& call);

@@ -9,6 +9,10 @@ info:
     page can be short, or even empty, before the end. Every action may be repeated without harm, is answered once it
     is durable, and is logged with who did it. Request bodies need `Content-Type: application/json`. Bytes that are
     not UTF-8 appear in text as U+FFFD.
+
+    In a cluster each shard has its own port on every node. Any of them answers for `/cluster`, which on a single node
+    is 404. The rest concerns the port's shard, named in the header `Escrow-Shard`, and a node that does not lead that
+    shard answers 307 with the leader's `Location`, or 503 with `Retry-After` while it knows of none.
 servers: [{ url: /api/v1 }]
 security: [{ account: [] }, {}]
 
@@ -210,6 +214,7 @@ paths:
                 queues: { type: integer, minimum: 1, maximum: 1024 }
                 readable: { type: boolean }
                 writable: { type: boolean }
+                spread: { type: boolean, description: "Create it even if another shard has it, which is otherwise 409" }
       responses:
         "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/TopicDetail" } } } }
         default: { $ref: "#/components/responses/Error" }
@@ -289,6 +294,67 @@ paths:
         "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/ClientPage" } } } }
         default: { $ref: "#/components/responses/Error" }
 
+  /cluster:
+    get:
+      operationId: getCluster
+      tags: [cluster]
+      summary: Nodes, shards and what is wrong, as this node sees them
+      responses:
+        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Cluster" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /cluster/shards/{shard}/transfer:
+    parameters: [{ name: shard, in: path, required: true, schema: { type: integer, minimum: 0 } }]
+    post:
+      operationId: transferShard
+      tags: [cluster]
+      summary: Hand the lead to another node. It answers once that serves, or within 15 s says why not
+      description: Without `to` it picks the in-sync node that leads the fewest shards, so a repeat moves the lead again.
+      requestBody:
+        content: { application/json: { schema: { type: object, properties: { to: { type: string } } } } }
+      responses:
+        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Transfer" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /cluster/nodes/{name}/drain:
+    parameters: [{ $ref: "#/components/parameters/name" }]
+    post:
+      operationId: drainNode
+      tags: [cluster]
+      summary: Begin moving all shards off a node, alive or not
+      responses:
+        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /cluster/nodes/{name}/undrain:
+    parameters: [{ $ref: "#/components/parameters/name" }]
+    post:
+      operationId: undrainNode
+      tags: [cluster]
+      summary: Let it keep shards again
+      responses:
+        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /cluster/nodes/{name}:
+    parameters: [{ $ref: "#/components/parameters/name" }]
+    delete:
+      operationId: removeNode
+      tags: [cluster]
+      summary: Forget a node that is down and keeps no shard
+      responses:
+        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /cluster/grow:
+    post:
+      operationId: growCluster
+      tags: [cluster]
+      summary: Raise the number of shards
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { type: object, required: [shards], properties: { shards: { type: integer, minimum: 1, maximum: 64 } } }
+      responses:
+        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/Outcome" } } } }
+        default: { $ref: "#/components/responses/Error" }
+
 components:
   securitySchemes:
     account: { type: http, scheme: basic, description: "The access key and secret key, once accounts are set" }
@@ -300,7 +366,7 @@ components:
     cursor: { name: cursor, in: query, schema: { type: string } }
   responses:
     Error:
-      description: 400 bad request, 401 no valid account, 403 not allowed, 404 not found, 409 contradiction, 413 too large, 415 not JSON, 503 try again
+      description: 307 another node leads, 400 bad request, 401 no valid account, 403 not allowed, 404 not found, 409 contradiction, 413 too large, 415 not JSON, 503 try again
       content:
         application/json:
           schema:
@@ -332,6 +398,8 @@ components:
         version: { type: string }
         brokerName: { type: string }
         clusterName: { type: string }
+        node: { type: [string, "null"], description: Null without a cluster }
+        shard: { type: integer }
         nameServerPort: { type: integer }
         brokerPort: { type: integer }
         advertisedHost: { type: [string, "null"], description: "The host that routes name, if `brokerIP1` is set" }
@@ -387,21 +455,65 @@ components:
               lag: { type: integer }
               deadLetters: { type: integer }
               diskUsedBytes: { type: integer }
-    Findings:
+    Finding:
       type: object
       properties:
-        findings:
-          type: array
-          items:
-            type: object
-            properties:
-              kind:
-                enum: [parkedTransactions, noProducer, sharedProducerGroup, disagreeingSubscriptions, groupHoldsDisk, diskFull, deadLetters, conflicts]
-              severity: { enum: [error, warning] }
-              subject: { type: [string, "null"], description: The group that it is about }
-              count: { type: integer, description: "Of transactions, messages or members" }
-              message: { type: string }
-              advice: { type: string }
+        kind:
+          enum: [parkedTransactions, noProducer, sharedProducerGroup, disagreeingSubscriptions, groupHoldsDisk, diskFull, deadLetters, conflicts,
+                 clusterEtcdUnreachable, clusterOutage, clusterOutOfSync, clusterTooFewReplicas, clusterDraining, clusterNodeDown, clusterNodesDiffer]
+        severity: { enum: [error, warning] }
+        subject: { type: [string, "null"], description: The group that it is about }
+        count: { type: integer, description: "Of transactions, messages or members" }
+        message: { type: string }
+        advice: { type: string }
+    Findings:
+      type: object
+      properties: { findings: { type: array, items: { $ref: "#/components/schemas/Finding" } } }
+
+    Shard:
+      type: object
+      properties:
+        shard: { type: integer }
+        brokerName: { type: string }
+        epoch: { type: integer }
+        leader: { type: [string, "null"], description: The latest that etcd names }
+        leaderUrl: { type: [string, "null"], description: Of its HTTP port for this shard }
+        inSync: { type: array, items: { type: string }, description: The nodes that hold all that was acknowledged }
+        nodes: { type: array, items: { type: string }, description: The nodes that are to keep a replica }
+        role: { enum: [none, recovering, seeking, follower, leader], description: Of the node that answers }
+        serving: { type: boolean, description: "A node whose role is `none` knows only whether the leader is alive" }
+        outage: { type: [string, "null"], description: Why it is not serving }
+        lagBytes:
+          type: object
+          description: By node. Null unless both it and the node that answers are linked to the leader
+          additionalProperties: { type: [integer, "null"] }
+    Transfer:
+      type: object
+      properties: { outcome: { enum: [done, unchanged] }, shard: { $ref: "#/components/schemas/Shard" } }
+    Node:
+      type: object
+      properties:
+        name: { type: string }
+        alive: { type: boolean, description: It holds a lease in etcd }
+        draining: { type: boolean }
+        address: { type: string, description: Where its peers reach it }
+        url: { type: [string, "null"], description: Of its HTTP port for shard 0 }
+        release: { type: string }
+        replicas: { type: integer }
+        minInSyncReplicas: { type: integer }
+    Cluster:
+      type: object
+      properties:
+        clusterName: { type: string }
+        node: { type: string, description: The one that answers }
+        shard: { type: integer, description: The one whose port this is }
+        user: { type: [string, "null"] }
+        mayAct: { type: boolean }
+        settled: { type: boolean, description: "Every shard serves and has all its replicas in sync, so a node may be stopped" }
+        etcd: { type: object, properties: { reachable: { type: boolean }, trouble: { type: [string, "null"] } } }
+        nodes: { type: array, items: { $ref: "#/components/schemas/Node" } }
+        shards: { type: array, items: { $ref: "#/components/schemas/Shard" } }
+        findings: { type: array, items: { $ref: "#/components/schemas/Finding" } }
 
     Content:
       type: object

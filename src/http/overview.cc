@@ -14,6 +14,8 @@ Json get_status(const Call& call) {
     return {{"version", ESCROW_VERSION},
             {"brokerName", broker.context.config.broker_name},
             {"clusterName", broker.context.config.cluster_name},
+            {"node", or_null(call.options.node)},
+            {"shard", call.options.shard},
             {"nameServerPort", call.options.name_server_port},
             {"brokerPort", call.options.broker_port},
             {"advertisedHost", or_null(call.options.advertised_host)},
@@ -85,7 +87,7 @@ Json get_findings(const Call& call) {
       done();
     });
   });
-  Json list = Json::array();
+  Json list = cluster_findings(call.options);
   for (const broker::Finding& finding : findings) {
     list.push_back({{"kind", finding.kind},
                     {"severity", finding.is_error ? "error" : "warning"},
@@ -94,6 +96,8 @@ Json get_findings(const Call& call) {
                     {"message", finding.message},
                     {"advice", finding.advice}});
   }
+  std::ranges::stable_partition(list.get_ref<Json::array_t&>(),
+                                [](const Json& one) { return one["severity"] == "error"; });
   return {{"findings", std::move(list)}};
 }
 

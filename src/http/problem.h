@@ -37,6 +37,8 @@ struct Problem : std::runtime_error {
 
   int status;
   std::string field;
+  std::string location;  // For a redirect.
+  bool passes = false;   // Nothing was done, and the same request may succeed in a moment.
 };
 
 inline Problem bad_field(const std::string& field, std::string_view must) {

@@ -5,6 +5,7 @@
 
 #include "base/logging.h"
 #include "base/text.h"
+#include "cluster/registry.h"
 #include "http/handlers.h"
 
 namespace escrow::http {
@@ -42,6 +43,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"DELETE", "groups/*", delete_group},
     {"POST", "groups/*/reset-offsets", reset_offsets},
     {"GET", "clients", list_clients},
+    {"GET", "cluster", get_cluster},
+    {"POST", "cluster/shards/*/transfer", transfer_shard},
+    {"POST", "cluster/nodes/*/drain", drain_node},
+    {"POST", "cluster/nodes/*/undrain", undrain_node},
+    {"DELETE", "cluster/nodes/*", remove_node},
+    {"POST", "cluster/grow", grow_cluster},
 });
 
 // The parts of `path` that the stars stand for, if it matches.
@@ -100,9 +107,14 @@ void serve_api(const httplib::Request& request, httplib::Response& response, Cal
   const std::string method = request.method == "HEAD" ? "GET" : request.method;
   const std::string rest = request.path.substr(kApiRoot.size());
   call.query = request.params;
+  const std::vector<std::string> path = absl::StrSplit(rest, '/');
+  const bool needs_broker = path.front() != "cluster";
+  if (needs_broker) refuse_unless_leading(call, request.target);
+  if (const cluster::Registry* registry = call.options.registry; registry != nullptr && needs_broker) {
+    response.set_header("Escrow-Shard", fmt::format("{} of {}", call.options.shard, registry->view()->shards.size()));
+  }
   if (method == "GET" && rest == "dead-letters/export") return send_download(response, export_dead_letters(call));
 
-  const std::vector<std::string> path = absl::StrSplit(rest, '/');
   bool path_exists = false;
   for (const Route& route : kRoutes) {
     auto variables = match(route.pattern, path);
@@ -112,7 +124,7 @@ void serve_api(const httplib::Request& request, httplib::Response& response, Cal
     call.path = std::move(*variables);
     call.body = parse_body(request);
     const Json answer = route.handler(call);
-    if (method != "GET") call.core.settle();
+    if (method != "GET" && needs_broker) call.core.settle();
     return response.set_content(dump(answer), "application/json");
   }
   throw Problem(path_exists ? 405 : 404, fmt::format("the API has no {} {}", method, excerpt(request.path)));

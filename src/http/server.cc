@@ -10,6 +10,7 @@
 #include "http/history.h"
 #include "http/metrics.h"
 #include "http/router.h"
+#include "http/standing.h"
 #include "http/transport.h"
 #include "web/assets.h"
 
@@ -21,6 +22,8 @@ constexpr std::size_t kMaxRequestBody = 24 * kMiB;  // The largest message, in b
 void send_problem(httplib::Response& response, const Problem& problem) {
   response.status = problem.status;
   if (problem.status == 401) response.set_header("WWW-Authenticate", R"(Basic realm="Escrow", charset="UTF-8")");
+  if (!problem.location.empty()) response.set_header("Location", problem.location);
+  if (problem.passes) response.set_header("Retry-After", "1");
   Json error{{"message", problem.what()}};
   if (!problem.field.empty()) error["field"] = problem.field;
   response.set_content(dump({{"error", std::move(error)}}), "application/json");
@@ -65,9 +68,13 @@ class Server::Impl {
   }
 
   void turn() {
-    if (broker == nullptr) return;
-    core.turn();
-    if (history.sample(*broker)) server_->cut_off();
+    if (broker != nullptr) {
+      core.turn();
+      if (history.sample(*broker)) server_->cut_off();
+    } else if (const auto now = std::chrono::steady_clock::now(); now - swept_at_ > History::kInterval) {
+      swept_at_ = now;
+      server_->cut_off();
+    }
   }
 
   Core core;
@@ -112,7 +119,7 @@ class Server::Impl {
   bool answer(const httplib::Request& request, httplib::Response& response, bool is_whole) {
     try {
       if (request.path == "/healthz" || request.path == "/readyz") {
-        if (request.path == "/readyz" && !core.ready()) throw Problem(503, "the broker is starting or stopping");
+        if (request.path == "/readyz") check_ready();
         response.set_content("ok\n", "text/plain");
         return true;
       }
@@ -130,10 +137,20 @@ class Server::Impl {
     return true;
   }
 
+  // In a cluster, a node that does not lead is ready if it can pass clients through to a leader that serves.
+  void check_ready() {
+    const bool alone = options_.registry == nullptr;
+    if (alone ? !core.ready() : core.stopping()) throw Problem(503, "the broker is starting or stopping");
+    if (alone) return;
+    const std::string outage = Standing(options_).outage(options_.shard);
+    if (!outage.empty()) throw Problem(503, fmt::format("shard {} serves no clients here", options_.shard));
+  }
+
   void serve(const httplib::Request& request, httplib::Response& response, Call& call) {
     if (request.path.starts_with(kApiRoot)) return serve_api(request, response, call);
     if (request.method != "GET" && request.method != "HEAD") throw Problem(405, "only the API takes this method");
-    if (request.path == "/metrics") return response.set_content(metrics.scrape(core), "text/plain; version=0.0.4");
+    if (request.path == "/metrics")
+      return response.set_content(metrics.scrape(core, options_), "text/plain; version=0.0.4");
     const auto asset = web::find_asset(request.path);
     if (!asset) throw Problem(404, "there is no such page");
     response.set_content(asset->bytes.data(), asset->bytes.size(), std::string(asset->content_type));
@@ -142,6 +159,7 @@ class Server::Impl {
   const Options options_;
   std::unique_ptr<Transport> server_;
   socket_t socket_ = -1;
+  std::chrono::steady_clock::time_point swept_at_;
   std::thread thread_;
   std::atomic<bool> thread_done_ = false;
 };
@@ -155,6 +173,7 @@ void Server::drain() { impl_->core.drain(); }
 
 void Server::attach(broker::Broker& broker) {
   impl_->broker = &broker;
+  impl_->history = {};  // Each broker counts from zero.
   impl_->history.sample(broker);
   impl_->core.attach(broker);
 }

@@ -44,6 +44,8 @@ struct Options {
   // Null without a cluster. Each shard has a server of its own on every node.
   cluster::Registry* registry = nullptr;
   const cluster::Reports* reports = nullptr;
+  std::string cluster_name;
+  std::string first_broker_name;  // That of shard 0.
   std::string node;
   std::size_t shard = 0;
 };
@@ -65,7 +67,8 @@ class Server {
   void attach(broker::Broker& broker);
   // This node no longer leads. Fails the requests that wait for the broker, which is about to be destroyed.
   void detach();
-  // Call after the broker's turn. It answers the actions that have settled, and takes samples.
+  // Call in each turn, after the broker's if there is one. It answers the actions that have settled, takes samples,
+  // and ends connections that stall.
   void turn();
   // No longer ready, because the broker is stopping.
   void drain();

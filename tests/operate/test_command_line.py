@@ -232,3 +232,15 @@ def test_a_conflict_is_marked_in_the_story(escrow, producer):
     producer.end(half, COMMIT)
     producer.end(half, ROLLBACK)
     assert re.search(r"rollback \(conflict\) +sender", escrow("txn", "show", half.id))
+
+
+def test_a_single_node_says_that_there_is_no_cluster(escrow, api):
+    for words in (["status"], ["status", "--wait"], ["transfer"], ["drain", "a"], ["undrain", "a"], ["remove", "a"]):
+        assert "there is no cluster" in escrow.error("cluster", *words, code=3)
+    assert "there is no cluster" in escrow.error("cluster", "grow", 2, code=3)
+    assert "etcdEndpoints" in api.get("/cluster", status=404)["error"]["message"]
+
+    # It is shard 0, and all that there is to spread over.
+    assert escrow.json("topic", "create", "orders", "--spread")["topic"]["name"] == "orders"
+    assert escrow.json("status", "--shard", 0)["topics"] == 1
+    assert "there is no cluster" in escrow.error("status", "--shard", 1, code=3)

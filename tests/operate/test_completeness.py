@@ -16,7 +16,9 @@ def test_the_contract_refuses_a_missing_or_an_extra_property():
 
 
 def test_every_operation_of_the_api_was_exercised():
-    assert {operation["operationId"] for _, _, operation in contract.OPERATIONS} == contract.exercised
+    """tests/cluster exercises those of a cluster."""
+    alone = [operation for _, _, operation in contract.OPERATIONS if "cluster" not in operation.get("tags", [])]
+    assert {operation["operationId"] for operation in alone} == contract.exercised
 
 
 def test_every_command_was_run(escrow):

@@ -89,6 +89,8 @@ class Replica {
   // Once it is not null, the node must stop.
   [[nodiscard]] const Error* failure() const;
   [[nodiscard]] Report report() const;
+  // The one that it last acted on.
+  [[nodiscard]] const std::shared_ptr<const View>& view() const { return around_.view; }
 
  private:
   struct Visitor;

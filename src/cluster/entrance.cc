@@ -1,0 +1,141 @@
+#include "cluster/guest.h"
+#include "cluster/tunnel.h"
+
+namespace escrow::cluster {
+
+// A client's own connection. Its bytes go to a session here, or through a tunnel, or wait unread. It looks for a leader
+// only when it has a request, so a balancer's probe costs nothing.
+class Entrance final : public Guest {
+ public:
+  using Guest::Guest;
+  ~Entrance() override { served.reset(); }
+
+  [[nodiscard]] std::size_t buffered() const override {
+    if (served) return served->buffered();
+    return tunnel_ ? tunnel_->unsent() : 0;
+  }
+  void set_paused(bool paused) override {
+    slowed_ = paused;
+    behind().set_paused(slowed_ || waiting_);
+  }
+
+  std::size_t receive(std::string_view input) override {
+    if (!served && !tunnel_ && !ended_) find_leader();
+    if (served && takes_input()) return served->receive(input);
+    const std::size_t used = takes_input() ? tunnel_->forward(input) : 0;
+    if (!takes_input()) {
+      set_waiting(true);
+      lobby.blocked_.insert(this);
+    }
+    return used;
+  }
+
+  void attend(bool tick) override {
+    if (served || ended_) return;
+    if (tunnel_) review_tunnel(tick);
+    if (ended_) return;
+    const bool connected = tunnel_ && tunnel_->state() != Tunnel::State::kCalling;
+    if (connected) waited_ticks_ = 0;
+    if (!connected && (lobby.leaving_ || (waiting_ && tick && ++waited_ticks_ > kWaitTicks))) return cut_off();
+    if (!tunnel_ && waiting_ && (tick || tried_ != lobby.standing_.view || lobby.admits())) find_leader();
+    if (takes_input()) set_waiting(false);
+    if (connected && (!tunnel_->unblock() || (waiting_ && tunnel_->unsent() != 0))) lobby.blocked_.insert(this);
+  }
+
+  void stop_requests() override {
+    stopped = true;
+    going_away_ = served->go_away();
+  }
+
+  void resume() override {
+    stopped = answered = false;
+    set_waiting(false);
+  }
+
+  void step_down() override {
+    served.reset();
+    if (!answered) return cut_off();
+    if (going_away_) {
+      ended_ = true;
+      return close();
+    }
+    stopped = answered = false;
+    tried_ = nullptr;
+    set_paused(false);
+  }
+
+ private:
+  // Replies of a handover may still be on their way when this node hears of the new epoch.
+  static constexpr int kStaleTicks = 3;
+
+  [[nodiscard]] bool takes_input() const {
+    if (served) return !stopped || going_away_;
+    return tunnel_ && tunnel_->has_room();
+  }
+
+  void set_waiting(bool waiting) {
+    if (std::exchange(waiting_, waiting) != waiting) set_paused(slowed_);
+  }
+
+  void cut_off() {
+    ended_ = true;
+    tunnel_.reset();
+    reset();
+  }
+
+  void find_leader() {
+    if (lobby.admits()) {
+      waited_ticks_ = 0;
+      served = lobby.options_.serve(*this, caller);
+      return;
+    }
+    tried_ = lobby.standing_.view;
+    // Any shard's leader knows all routes.
+    shard_ = caller.port == Port::kNameServer ? tries_++ % tried_->shards.size() : lobby.options_.shard;
+    const ShardState& state = tried_->shards[shard_].state;
+    const NodeInfo* leader = tried_->node(state.leader.node);
+    const bool is_own = shard_ == lobby.options_.shard;
+    if (leader == nullptr || lobby.leaving_ || (is_own && state.leader.node == lobby.options_.node)) return;
+    epoch_ = state.epoch;
+    tunnel_ticks_ = 0;
+    tunnel_.emplace(behind(), has_frames(), [this] { lobby.blocked_.insert(this); });
+    lobby.options_.dial(*leader, {Errand::Purpose::kPassThrough, shard_, {}, epoch_, caller},
+                        [this](net::TcpLink& link) { return tunnel_->attach(link); });
+  }
+
+  void review_tunnel(bool tick) {
+    const bool stale = lobby.standing_.view->shards[shard_].state.epoch != epoch_ ||
+                       (lobby.standing_.cut_off && shard_ == lobby.options_.shard);
+    const bool calling = tunnel_->state() == Tunnel::State::kCalling;
+    tunnel_ticks_ = calling == was_calling_ && (calling || stale) ? tunnel_ticks_ + (tick ? 1 : 0) : 0;
+    was_calling_ = calling;
+    if (tunnel_->state() == Tunnel::State::kClean || (calling && (stale || tunnel_ticks_ > kTimeoutTicks))) {
+      tunnel_.reset();
+    } else if (tunnel_->state() == Tunnel::State::kBroken && !has_frames()) {
+      // HTTP/2 clients take a closed connection for what it is, and the last replies must still reach them.
+      ended_ = true;
+      close();
+    } else if (tunnel_->state() == Tunnel::State::kBroken || (!calling && tunnel_ticks_ >= kStaleTicks)) {
+      cut_off();
+    }
+  }
+
+  std::optional<Tunnel> tunnel_;
+  std::shared_ptr<const View> tried_;  // The view in which it last looked for a leader.
+  std::size_t shard_ = 0;              // This and the next are the tunnel's.
+  Epoch epoch_;
+  std::size_t tries_ = 0;
+  int tunnel_ticks_ = 0;  // For which it has been calling, or stale.
+  int waited_ticks_ = 0;
+  bool was_calling_ = true;
+  bool waiting_ = false;  // It has input that nobody takes yet.
+  bool slowed_ = false;   // By the session.
+  bool going_away_ = false;
+  bool ended_ = false;
+};
+
+std::unique_ptr<Guest> make_entrance(Lobby& lobby, net::TcpLink& link, Caller caller) {
+  return std::make_unique<Entrance>(lobby, link, std::move(caller));
+}
+
+}  // namespace escrow::cluster

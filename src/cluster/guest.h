@@ -1,0 +1,51 @@
+#pragma once
+
+#include "cluster/forwarding_link.h"
+#include "cluster/lobby.h"
+
+namespace escrow::cluster {
+
+// A connection in the lobby. While it is served here it holds the protocol's session, and is that session's link.
+class Guest : public net::Session, public ForwardingLink {
+ public:
+  Guest(Lobby& its_lobby, net::TcpLink& link, Caller its_caller)
+      : ForwardingLink(link), lobby(its_lobby), caller(std::move(its_caller)) {
+    lobby.guests_.insert(this);
+  }
+  ~Guest() override {
+    lobby.guests_.erase(this);
+    lobby.blocked_.erase(this);
+  }
+
+  // Called after a change of the lobby's standing, each tick, and each turn while it is blocked.
+  virtual void attend(bool tick) = 0;
+  // These three are only for one that `is_served`.
+  virtual void stop_requests() = 0;
+  virtual void resume() = 0;
+  virtual void step_down() = 0;
+  // Gives it back, once it is answered, if that node passes it through.
+  virtual void dismiss(std::string_view /*node*/) {}
+
+  [[nodiscard]] bool is_served() const { return served != nullptr; }
+  [[nodiscard]] bool has_stopped() const { return stopped; }
+  // Only once the broker has answered its waiting consumers. It stays true, whatever the broker sends unasked.
+  bool check_answered() { return answered = answered || (stopped && served->idle()); }
+
+ protected:
+  // Whoever waits this long for a leader is cut off. Clients give up on a send after 3 s.
+  static constexpr int kWaitTicks = 3 * kTimeoutTicks;
+
+  [[nodiscard]] bool has_frames() const { return caller.port != Port::kGrpc; }
+
+  Lobby& lobby;
+  const Caller caller;
+  // A subclass destroys this, since it may call its link as it goes.
+  std::unique_ptr<net::Session> served;
+  bool stopped = false;  // No more requests will reach `served`.
+  bool answered = false;
+};
+
+std::unique_ptr<Guest> make_entrance(Lobby& lobby, net::TcpLink& link, Caller caller);
+std::unique_ptr<Guest> make_far_end(Lobby& lobby, net::TcpLink& link, const Errand& errand);
+
+}  // namespace escrow::cluster

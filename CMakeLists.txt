@@ -33,13 +33,14 @@ endif()
 
 find_package(absl REQUIRED)
 add_subdirectory(web)
-foreach(folder log store broker net cluster protocol remoting grpc_schema grpc http bench app cli)
+foreach(folder log store broker net cluster etcd protocol remoting grpc_schema grpc http bench app cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()
 endforeach()
 
 include(cmake/packaging.cmake)
+add_subdirectory(tests/etcd)
 add_subdirectory(tests/simulator)
 
 if(ESCROW_TESTS)

@@ -11,7 +11,8 @@ Status describe_config(const Settings& settings) {
   const Settings defaults;
   const auto or_unset = [](const std::string& value) { return value.empty() ? "(unset)" : value; };
   for (const Setting& setting : settings_table()) {
-    const std::string value = setting.value.show(settings);
+    std::string value = setting.value.show(settings);
+    if (setting.value.secret && !value.empty()) value = "(hidden)";
     const std::string usual = setting.value.show(defaults);
     std::string meaning(setting.meaning);
     std::erase(meaning, '`');

@@ -4,16 +4,12 @@
 
 #include <random>
 
-#include "app/wiring.h"
 #include "base/logging.h"
+#include "base/posix_folder.h"
+#include "log/version.h"
 
 namespace escrow::app {
 namespace {
-
-// Long enough for consumers to pull once more and hear that the broker is going, and for verdicts on their way.
-constexpr Millis kFarewell{150};
-constexpr std::chrono::seconds kSendingPatience{1};
-constexpr std::chrono::seconds kDiskPatience{30};
 
 // All the descriptors that the system allows, less those that the store must always be able to open.
 std::size_t max_connections() {
@@ -30,70 +26,59 @@ std::size_t max_connections() {
 Node::Node(Settings settings, const Security& security, store::Folders folders)
     : settings_(std::move(settings)),
       security_(security),
-      folders_(folders),
-      loop_(clock_, {.connections = max_connections(), .memory = settings_.connection_memory}) {}
+      loop_(clock_, {.connections = max_connections(), .memory = settings_.connection_memory}),
+      folders_(folders) {}
 
-Node::~Node() {
+void Node::halt() {
   if (protocols_) protocols_->detach();
   loop_.close_all();
   writer_.join();
   readers_.join();
   background_.join();
+  if (http_) http_->detach();
+  protocols_.reset();
+  broker_.reset();
 }
 
-Status Node::start(bool rebuild_indexes) {
-  for (const std::uint16_t port : {settings_.namesrv_port, settings_.listen_port, settings_.vip_port()}) {
-    ESCROW_TRY(loop_.listen(settings_.listener(port), security_.tls,
-                            [this](net::Link& link) { return protocols_->remoting.open(link); }));
-  }
-  if (settings_.grpc_port != 0) {
-    ESCROW_TRY(loop_.listen(settings_.listener(settings_.grpc_port), security_.tls.for_http2(),
-                            [this](net::Link& link) { return protocols_->grpc.open(link); }));
-  }
-  if (settings_.http_port != 0) {
-    http_ = std::make_unique<http::Server>(http_options(settings_, security_), loop_);
-    ESCROW_TRY(http_->listen());
-  }
-
-  store::Options options = store_options(settings_);
+std::uint64_t Node::random_number() {
   std::random_device random;
-  options.new_salt = log::Salt(std::uniform_int_distribution<std::uint64_t>(1)(random));
-  options.rebuild = rebuild_indexes;
-  Folder& log_folder = http_ ? http_->timed(folders_.log) : folders_.log;
-  auto store = store::Store::open({log_folder, folders_.index}, {loop_, writer_, readers_, background_}, options);
-  ESCROW_TRY(store);
-  store_ = std::move(*store);
-  broker_ = std::make_unique<broker::Broker>(*store_, broker_config(settings_), clock_.now());
+  return std::uniform_int_distribution<std::uint64_t>(1)(random);
+}
+
+Result<store::Folders> Node::listen_for_http(http::Options options) {
+  if (settings_.http_port == 0) return folders_;
+  http_ = std::make_unique<http::Server>(std::move(options), loop_);
+  ESCROW_TRY(http_->listen());
+  return store::Folders{http_->timed(folders_.log), folders_.index};
+}
+
+void Node::open_broker(store::Store& store, broker::Config config) {
+  broker_ = std::make_unique<broker::Broker>(store, std::move(config), clock_.now());
   protocols_ = std::make_unique<Protocols>(*broker_, settings_);
+  accounts_version_ = 0;
   take_up_accounts();
-  if (http_) http_->attach(*broker_);
-  return {};
 }
 
 Status Node::run() {
-  loop_.run({.set_time = [this](Timestamp now) { broker_->set_time(now); },
+  loop_.run({.set_time =
+                 [this](Timestamp now) {
+                   if (broker_) broker_->set_time(now);
+                 },
              .turn = [this] { return turn(); },
-             .signalled =
-                 [this] {
-                   say::info("stopping");
-                   signalled_at_ = broker_->context.now;
-                   broker_->stop_consumers();
-                   if (http_) http_->drain();
-                 }});
+             .signalled = [this] { on_signal(); }});
   return outcome_;
 }
 
-Timestamp Node::turn() {
-  const Timestamp wake = signalled_at_ ? wind_down(broker_->context.now) : kNever;
+void Node::turn_broker() {
   broker_->turn();
   protocols_->turn();
   if (http_) http_->turn();
   take_up_accounts();
-  if (const auto& failure = store_->log().failure()) {
-    outcome_ = fail(Fault::kIo, "stopped, because the log can no longer be written: {}", failure->message);
-    loop_.stop();
-  }
-  return std::min(wake, broker_->next_work());
+}
+
+void Node::stop_with(Error error) {
+  outcome_ = std::move(error);
+  loop_.stop();
 }
 
 // The loop turns at least once a second, and closes connections right after a turn.
@@ -103,20 +88,28 @@ void Node::take_up_accounts() {
   if (std::exchange(accounts_version_, version) != version) protocols_->set_accounts(security_.accounts->current());
 }
 
-Timestamp Node::wind_down(Timestamp now) {
-  const Millis elapsed = abs(now - *signalled_at_);
-  if (!broker_->stopping) {
-    if (elapsed < kFarewell && loop_.connections() > 0) return *signalled_at_ + kFarewell;
-    loop_.stop_reading();
-    protocols_->grpc.stop();
-    broker_->stop();
-  } else if (store_->closed() && (loop_.all_sent() || elapsed > kSendingPatience)) {
-    loop_.stop();
-  } else if (elapsed > kDiskPatience) {
-    outcome_ = fail(Fault::kIo, "stopped without waiting longer for the disk; what was acknowledged is safe");
-    loop_.stop();
+Result<DataFolder> DataFolder::open(const std::string& path) {
+  auto log = open_posix_folder(path + "/log");
+  ESCROW_TRY(log);
+  ESCROW_TRY(log::check_version(**log));
+  auto index = open_posix_folder(path + "/index");
+  ESCROW_TRY(index);
+  const auto space = (*log)->space();
+  ESCROW_TRY(space);
+  return DataFolder{std::move(*log), std::move(*index), space->total};
+}
+
+Status with_rebuild(const std::function<Status(bool rebuild)>& serve) {
+  for (bool rebuild = false;; rebuild = true) {
+    try {
+      return serve(rebuild);
+    } catch (const store::IndexDamaged& damaged) {
+      if (rebuild) {
+        return fail(Fault::kCorrupt, "stopped, because rebuilt indexes were damaged again: {}", damaged.what());
+      }
+      say::error("{}; closing all connections and rebuilding the indexes from the log", damaged.what());
+    }
   }
-  return now + Millis(5);
 }
 
 }  // namespace escrow::app

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 
 #include "app/protocols.h"
 #include "app/security.h"
@@ -12,39 +11,64 @@
 
 namespace escrow::app {
 
-// One running broker on the real network, disk and clock.
+// One log's broker on the real network, disk and clock: what a single node and a shard of a cluster have in common.
 class Node {
  public:
   Node(Settings settings, const Security& security, store::Folders folders);
-  ~Node();
+  virtual ~Node() = default;
 
-  // Takes the ports, then recovers. Clients that connect meanwhile wait.
-  Status start(bool rebuild_indexes);
+  // Takes the ports and begins recovery. Clients that connect meanwhile wait.
+  virtual Status start(bool rebuild_indexes) = 0;
   // Serves until a signal or a failure of the log. Throws store::IndexDamaged, as `start` may.
   Status run();
 
-  [[nodiscard]] store::Store& store() const { return *store_; }
+ protected:
+  virtual Timestamp turn() = 0;
+  virtual void on_signal() = 0;
 
- private:
-  Timestamp turn();
-  void take_up_accounts();
-  Timestamp wind_down(Timestamp now);
+  [[nodiscard]] Executors executors() { return {loop_, writer_, readers_, background_}; }
+  // Returns the folders, with the log's syncs timed for its metrics.
+  Result<store::Folders> listen_for_http(http::Options options);
+  void open_broker(store::Store& store, broker::Config config);
+  void turn_broker();
+  void stop_with(Error error);
+  // Closes the connections and ends the threads. A subclass's destructor must begin with it.
+  void halt();
+
+  static std::uint64_t random_number();
 
   const Settings settings_;
   const Security& security_;
-  store::Folders folders_;
   SystemClock clock_;
   net::EventLoop loop_;
   std::unique_ptr<http::Server> http_;  // Null if it is off. It owns the store's log folder, so it must outlive that.
+  std::unique_ptr<broker::Broker> broker_;
+  std::unique_ptr<Protocols> protocols_;
+
+ private:
+  void take_up_accounts();
+
+  store::Folders folders_;
   ThreadPool writer_{"escrow-writer", 1};
   ThreadPool readers_{"escrow-reader", 4};
   ThreadPool background_{"escrow-index", 1};
-  std::unique_ptr<store::Store> store_;
-  std::unique_ptr<broker::Broker> broker_;
-  std::unique_ptr<Protocols> protocols_;
-  std::optional<Timestamp> signalled_at_;
   std::uint64_t accounts_version_ = 0;
   Status outcome_;
 };
+
+// A data folder's two folders, on the real disk.
+struct DataFolder {
+  // Fails if a newer Escrow has written there.
+  static Result<DataFolder> open(const std::string& path);
+
+  [[nodiscard]] store::Folders folders() const { return {*log, *index}; }
+
+  std::unique_ptr<Folder> log;
+  std::unique_ptr<Folder> index;
+  std::uint64_t capacity = 0;  // Of the file system.
+};
+
+// Calls `serve(false)`. If that meets a damaged index page, calls `serve(true)`, which is to rebuild the indexes.
+Status with_rebuild(const std::function<Status(bool rebuild)>& serve);
 
 }  // namespace escrow::app

@@ -1,5 +1,8 @@
 #include "app/setting_values.h"
 
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -161,6 +164,34 @@ SettingValue tls_mode(net::TlsMode Settings::* member) {
 SettingValue name(std::string Settings::* member) {
   return text_value(member, fmt::format("1 to {} letters, digits, dots, hyphens and underscores", kMaxNameSize),
                     [](std::string_view text) { return is_word(text, kMaxNameSize); });
+}
+
+SettingValue optional_name(std::string Settings::* member) {
+  SettingValue value = name(member);
+  value.read = [=, read = value.read](std::string_view text, Settings& settings) {
+    return text.empty() || read(text, settings);
+  };
+  return value;
+}
+
+SettingValue any_text(std::string Settings::* member) {
+  return text_value(member, "any text", [](std::string_view /*text*/) { return true; });
+}
+
+SettingValue secret(std::string Settings::* member) {
+  SettingValue value = any_text(member);
+  value.secret = true;
+  return value;
+}
+
+SettingValue urls(std::vector<std::string> Settings::* member) {
+  const auto parse = [](std::string_view text) -> std::optional<std::vector<std::string>> {
+    if (is_quoted(text)) return {};
+    std::vector<std::string> parts = absl::StrSplit(std::string(text), absl::ByAnyChar(",; \t"), absl::SkipEmpty());
+    return parts;
+  };
+  return member_value(member, "URLs between commas, without quotes", parse,
+                      [](const std::vector<std::string>& value) { return absl::StrJoin(value, ","); });
 }
 
 SettingValue host(std::string Settings::* member) {

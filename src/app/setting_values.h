@@ -20,6 +20,7 @@ struct SettingValue {
   std::string allowed;                                    // Completes "must be ...".
   std::function<bool(std::string_view, Settings&)> read;  // False if the text is not allowed.
   std::function<std::string(const Settings&)> show;       // Text that `read` takes.
+  bool secret = false;                                    // Its value is never printed.
 };
 
 namespace values {
@@ -61,6 +62,10 @@ SettingValue path(std::string Settings::* member);
 SettingValue file(std::string Settings::* member);
 SettingValue tls_mode(net::TlsMode Settings::* member);
 SettingValue name(std::string Settings::* member);
+SettingValue optional_name(std::string Settings::* member);
+SettingValue any_text(std::string Settings::* member);
+SettingValue secret(std::string Settings::* member);
+SettingValue urls(std::vector<std::string> Settings::* member);
 SettingValue host(std::string Settings::* member);
 SettingValue address(Endpoint Settings::* member);
 

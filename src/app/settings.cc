@@ -13,6 +13,7 @@ namespace escrow::app {
 namespace {
 
 constexpr std::uint64_t kMinSegmentsInQuota = 16;
+constexpr std::size_t kLeastSecretSize = 16;
 
 struct Assignment {
   std::string key;  // As the operator spelled it.
@@ -64,6 +65,26 @@ Status gather_override(std::string_view text, Assignments& assignments) {
   return {};
 }
 
+Status check_shard_ports(const Settings& settings) {
+  std::map<std::size_t, std::string> taken{{settings.namesrv_port, "namesrvPort"}};
+  for (std::size_t shard = 0; shard < settings.shards; ++shard) {
+    for (const auto& [first, key] : {std::pair{settings.listen_port, "listenPort"},
+                                     {settings.vip_port(), "the VIP port"},
+                                     {settings.grpc_port, "grpcPort"},
+                                     {settings.http_port, "httpPort"},
+                                     {settings.ha_port, "haListenPort"}}) {
+      if (first == 0) continue;
+      const std::size_t port = first + (shard * settings.shard_step);
+      const std::string name = shard == 0 ? key : fmt::format("{} of shard {}", key, shard);
+      if (port > UINT16_MAX) return fail(Fault::kInvalid, "{} would be {}; lower it or shardPortStep", name, port);
+      if (const auto [other, added] = taken.emplace(port, name); !added) {
+        return fail(Fault::kInvalid, "{} and {} would both be {}", other->second, name, port);
+      }
+    }
+  }
+  return {};
+}
+
 Status check_together(const Settings& settings) {
   if (!settings.bind_address.is_loopback() && !settings.acl_enabled && !settings.allow_anonymous) {
     return fail(Fault::kInvalid,
@@ -101,6 +122,39 @@ Status check_together(const Settings& settings) {
 
 }  // namespace
 
+Status check_cluster(const Settings& settings) {
+  if (settings.node_name.empty()) return fail(Fault::kInvalid, "with etcdEndpoints, each node needs a nodeName");
+  if (!settings.sync_flush) {
+    return fail(Fault::kInvalid,
+                "a cluster acknowledges only what its replicas have synced; remove flushDiskType=ASYNC_FLUSH");
+  }
+  if (settings.min_in_sync > settings.replicas) {
+    return fail(Fault::kInvalid, "minInSyncReplicas={} is more than replicas={}", settings.min_in_sync,
+                settings.replicas);
+  }
+  if (const auto address = settings.peer_address();
+      !address || address->bytes == Endpoint().bytes || address->port == 0) {
+    return fail(
+        Fault::kInvalid,
+        "set brokerIP2 and haListenPort to the numeric address and the port at which other nodes reach this one");
+  }
+  const bool needs_secret = !settings.bind_address.is_loopback() && !settings.allow_anonymous;
+  if ((needs_secret || !settings.ha_secret.empty()) && settings.ha_secret.size() < kLeastSecretSize) {
+    return fail(Fault::kInvalid,
+                "whoever passes for a node can read and write all messages; set haSecret to the same {} or more "
+                "characters on every node",
+                kLeastSecretSize);
+  }
+  if (settings.etcd_certificate_file.empty() != settings.etcd_key_file.empty()) {
+    return fail(Fault::kInvalid, "etcdCertFile and etcdKeyFile must be set together");
+  }
+  return check_shard_ports(settings);
+}
+
+std::optional<Endpoint> Settings::peer_address() const {
+  return peer_host.empty() ? listener(ha_port) : Endpoint::parse(peer_host, ha_port);
+}
+
 std::vector<Millis> Settings::default_delay_levels() {
   using namespace std::chrono_literals;
   return {1s, 5s, 10s, 30s, 1min, 2min, 3min, 4min, 5min, 6min, 7min, 8min, 9min, 10min, 20min, 30min, 1h, 2h};
@@ -124,6 +178,11 @@ Result<Settings> load_settings(const std::optional<std::string>& file, const std
     settings.acl_file = std::filesystem::path(file.value_or("conf/broker.conf")).replace_filename("plain_acl.yml");
   }
   ESCROW_TRY(check_together(settings));
+  if (settings.clustered()) {
+    ESCROW_TRY(check_cluster(settings));
+  } else if (!settings.node_name.empty()) {
+    return fail(Fault::kInvalid, "nodeName is set, but without etcdEndpoints this node would keep the only copy");
+  }
   return settings;
 }
 

@@ -85,11 +85,15 @@ struct Settings {
 
   [[nodiscard]] bool clustered() const { return !etcd_endpoints.empty(); }
 
+  // Where other nodes reach shard 0. Nothing if brokerIP2 is no numeric address.
+  [[nodiscard]] std::optional<Endpoint> peer_address() const;
   // Where Java clients with the VIP channel turned on connect.
   [[nodiscard]] std::uint16_t vip_port() const { return listen_port - 2; }
   [[nodiscard]] Endpoint listener(std::uint16_t port) const { return {bind_address.bytes, bind_address.is_v6, port}; }
   // The HTTP port cannot speak both, and a self-signed certificate would greet every new user with a warning.
   [[nodiscard]] bool https() const { return tls_mode == net::TlsMode::kEnforcing || !tls_certificate_file.empty(); }
+
+  [[nodiscard]] bool peers_use_tls() const { return https() && tls_mode != net::TlsMode::kDisabled; }
 
   static std::vector<Millis> default_delay_levels();
 
@@ -100,6 +104,9 @@ struct Settings {
 // Fails with one line that says what is wrong and where.
 Result<Settings> load_settings(const std::optional<std::string>& file, const std::vector<std::string>& overrides,
                                const std::optional<std::string>& data_dir);
+
+// The part of loading that concerns a cluster, for when it has gained shards.
+Status check_cluster(const Settings& settings);
 
 // One line that lists `ignored_keys`, or empty if there are none.
 std::string ignored_keys_notice(const Settings& settings);

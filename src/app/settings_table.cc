@@ -7,18 +7,20 @@
 #include <vector>
 
 #include "base/text.h"
+#include "cluster/registry.h"
 
 namespace escrow::app {
 namespace {
 
 // Real RocketMQ keys that are spelled much like one of ours, and so are no slip.
-constexpr std::array<std::string_view, 3> kLookalikes{"brokerId", "brokerIP2", "haListenPort"};
+constexpr std::array<std::string_view, 2> kLookalikes{"brokerId", "inSyncReplicas"};
 
 std::vector<Setting> make_table() {
   using namespace values;
   using S = Settings;
   constexpr std::string_view kOtherAccounts = "Escrow takes its accounts from aclFile, with aclEnable=true";
-  constexpr std::string_view kNoReplicas = "Escrow does not replicate and would keep the only copy";
+  constexpr std::string_view kNoReplicas =
+      "Escrow replicates through etcdEndpoints, and without that would keep the only copy";
   return {
       {kDataDirKey, path(&S::data_dir), "The data folder. It is created if missing."},
       {"bindAddress", address(&S::bind_address),
@@ -77,6 +79,32 @@ std::vector<Setting> make_table() {
        "tls.server.certPath"},
       {"tlsKeyFile", file(&S::tls_key_file), "The certificate's private key, in PEM without a password.",
        "tls.server.keyPath"},
+      {"etcdEndpoints", urls(&S::etcd_endpoints),
+       "The members of etcd. With them this node is part of a cluster; without, the keys from here to "
+       "`minInSyncReplicas` have no effect."},
+      {"etcdUser", any_text(&S::etcd_user), "The user, if etcd has authentication."},
+      {"etcdPassword", secret(&S::etcd_password), "That user's password."},
+      {"etcdCaFile", file(&S::etcd_ca_file),
+       "The PEM certificates that `https` endpoints are checked against. If unset, the system's."},
+      {"etcdCertFile", file(&S::etcd_certificate_file), "A PEM client certificate for etcd."},
+      {"etcdKeyFile", file(&S::etcd_key_file), "Its private key."},
+      {"nodeName", optional_name(&S::node_name), "This node's name, unique in its cluster."},
+      {"brokerIP2", any_text(&S::peer_host),
+       "The numeric address at which other nodes reach this one. If unset, `bindAddress`."},
+      {"haListenPort", number(&S::ha_port, 0, 65535), "The port for other nodes."},
+      {"haSecret", secret(&S::ha_secret),
+       "What nodes prove to each other: the same 16 or more characters on all. It is needed unless `bindAddress` is a "
+       "loopback address or `allowAnonymous` is set."},
+      {"haTimeout", milliseconds(&S::ha_timeout, 100),
+       "How long a follower may be silent before it leaves the in-sync set. A silent leader is replaced after one and "
+       "a "
+       "half times this."},
+      {"shards", number(&S::shards, 1, cluster::kMaxShards),
+       "The least number of shards. A node that starts with a higher one adds shards to its cluster."},
+      {"shardPortStep", number(&S::shard_step, 1, 10000),
+       "How much higher each further shard's ports are than those of the one before."},
+      {"replicas", number(&S::replicas, 1, 9), "How many nodes keep each shard."},
+      {"minInSyncReplicas", number(&S::min_in_sync, 1, 9), "How many replicas must be in sync for a shard to serve."},
       {"tls.server.need.client.auth", only("none", "Escrow knows clients by their access keys"),
        "RocketMQ's client certificates."},
       {"authenticationEnabled", only("false", kOtherAccounts), "RocketMQ 5's authentication."},

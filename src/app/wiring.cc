@@ -1,10 +1,21 @@
 #include "app/wiring.h"
 
+#include "app/directory.h"
+
 namespace escrow::app {
 
 Settings fit_to_disk(Settings settings, std::uint64_t capacity) {
   settings.segment_size =
       std::min(settings.segment_size, std::max<std::uint64_t>(256 * kKiB, log::page_floor(capacity / 32)));
+  return settings;
+}
+
+Settings for_shard(Settings settings, std::size_t shard) {
+  for (std::uint16_t* port : {&settings.listen_port, &settings.grpc_port, &settings.http_port, &settings.ha_port}) {
+    if (*port != 0) *port += static_cast<std::uint16_t>(shard * settings.shard_step);
+  }
+  if (shard != 0) settings.data_dir += fmt::format("/shard-{}", shard);
+  settings.broker_name = shard_name(settings.broker_name, shard);
   return settings;
 }
 

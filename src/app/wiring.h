@@ -12,6 +12,9 @@ namespace escrow::app {
 // free, which must not be most of a small disk.
 Settings fit_to_disk(Settings settings, std::uint64_t capacity);
 
+// The settings with that shard's folder, ports and name. Shard 0's are the settings themselves.
+Settings for_shard(Settings settings, std::size_t shard);
+
 store::Options store_options(const Settings& settings);
 broker::Config broker_config(const Settings& settings);
 http::Options http_options(const Settings& settings, const Security& security);

@@ -93,7 +93,7 @@ bool Follower::align(const Welcome& welcome) {
     welcomed_ = true;
     hung_up_ = refused_ = false;
     quiet_ticks_ = 0;
-    beat_ = {};
+    beat_ = {.outage = "the leader has yet to say that it serves"};
     acknowledge();
   }
   return welcomed_;

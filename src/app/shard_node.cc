@@ -60,6 +60,7 @@ Status ShardNode::start(bool rebuild_indexes) {
   http.reports = &membership_.reports;
   http.node = settings_.node_name;
   http.shard = shard_;
+  http.first_broker_name = membership_.settings.broker_name;
   const auto folders = listen_for_http(std::move(http));
   ESCROW_TRY(folders);
   const auto tls = settings_.peers_use_tls() ? net::Tls::for_dialling() : net::Tls();

@@ -145,9 +145,10 @@ void Copy::open() {
   options.rebuild = rebuild_;
   executors_.offload(
       executors_.background,
-      [folders = folders_, papers = papers_, own = lifetime_->executors(), options] {
-        const Status finished = finish_surgery(folders, papers);
-        return finished ? open_store(folders, own, options) : Error{Fault::kIo, finished.error().message};
+      [folders = folders_, papers = papers_, own = lifetime_->executors(),
+       options]() -> Result<std::shared_ptr<store::Store>> {
+        if (const Status done = finish_surgery(folders, papers); !done) return Error{Fault::kIo, done.error().message};
+        return open_store(folders, own, options);
       },
       [this](Result<std::shared_ptr<store::Store>> opened) {
         papers_.anew = false;

@@ -78,7 +78,7 @@ Json change_json(const Change& change) {
   }
   if (change.quiet) json["compare"].push_back(modified(range_json(*change.quiet), "LESS", change.since + 1));
   for (const Write& write : change.writes) json["success"].push_back(write_json(write));
-  return object_with("request_txn", json);
+  return json;
 }
 
 Json lease_json(LeaseId lease) { return object_with("ID", std::to_string(lease)); }
@@ -86,14 +86,13 @@ Json lease_json(LeaseId lease) { return object_with("ID", std::to_string(lease))
 }  // namespace
 
 Result<Outcome> transact(Gateway& gateway, const Transaction& transaction) {
-  Json request;
+  Json request = change_json(transaction.change);
   for (const auto& [key, value] : transaction.values) {
     Json equal = key_json(key);
     equal["target"] = "VALUE";
     equal["value"] = absl::Base64Escape(value);
     request["compare"].push_back(equal);
   }
-  for (const Change& change : transaction.changes) request["success"].push_back(change_json(change));
   for (const Range& range : transaction.reads) {
     for (const char* branch : {"success", "failure"}) {
       request[branch].push_back(object_with("request_range", range_json(range)));
@@ -103,8 +102,6 @@ Result<Outcome> transact(Gateway& gateway, const Transaction& transaction) {
   ESCROW_TRY(answer);
   Outcome outcome{field(*answer, "succeeded") == true, number_field(field(*answer, "header"), "revision")};
   for (const Json& response : field(*answer, "responses")) {
-    const Json& change = field(response, "response_txn");
-    if (!change.is_null() && field(change, "succeeded") != true) outcome.applied = false;
     collect(field(response, "response_range"), outcome.entries);
   }
   return outcome;

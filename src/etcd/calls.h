@@ -43,14 +43,15 @@ struct Change {
   Revision since = 0;
 };
 
+// Never nested, because etcd promises no order among the operations of a transaction that holds another.
 struct Transaction {
   std::vector<std::pair<std::string, std::string>> values;  // Unless these keys have these values, nothing is written.
-  std::vector<Change> changes;                              // Each is made or not, whatever becomes of the others.
-  std::vector<Range> reads;                                 // Made in any case, after the changes.
+  Change change;
+  std::vector<Range> reads;  // Made in any case, after the writes.
 };
 
 struct Outcome {
-  bool applied = false;  // Every change was made.
+  bool applied = false;
   Revision revision = 0;
   Entries entries;
 };

@@ -76,7 +76,10 @@ struct Gateway::Reply {
 
 Result<Gateway::Reply> Gateway::exchange(const Url& url, Connection::Request request) {
   std::string body;
-  request.receive = [&](int, std::string_view piece) { return body.append(piece).size() <= kMaxAnswer; };
+  request.receive = [&](int status, std::string_view piece) {
+    // The gateway ends an error with an HTTP trailer, which the library would take for a broken answer.
+    return body.append(piece).size() <= kMaxAnswer && (status == 200 || !Json::accept(body));
+  };
   const Result<int> status = connection_.post(url, request);
   ESCROW_TRY(status);
 

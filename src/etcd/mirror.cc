@@ -5,7 +5,7 @@
 namespace escrow::etcd {
 namespace {
 
-constexpr int kMaxPlans = 20;
+constexpr std::size_t kMaxPlans = 2 * cluster::kMaxShards;  // Proposals for all shards may lose one by one.
 
 bool same_view(const cluster::View& left, const cluster::View& right) {
   const auto same_shard = [](const cluster::Shard& a, const cluster::Shard& b) {
@@ -187,26 +187,20 @@ Result<Revision> refresh(Gateway& gateway, Mirror& mirror) {
   return outcome->revision;
 }
 
-Result<bool> commit(Gateway& gateway, Mirror& mirror, const State& state, std::vector<Change> changes) {
-  ESCROW_TRY(mirror.writable());
-  // By value, because a cluster that is founded in a wiped etcd goes through the same revisions again.
-  const std::string charter = mirror.layout().charter();
-  Result<Outcome> outcome = transact(
-      gateway, {{{charter, state.entry(charter).value}}, std::move(changes), mirror.layout().all_but_topics()});
-  ESCROW_TRY(outcome);
-  ESCROW_TRY(mirror.take_state(state.revision, outcome->revision, std::move(outcome->entries)));
-  return outcome->applied;
-}
-
 Status update(Gateway& gateway, Mirror& mirror, const std::function<Result<Change>(const State&)>& plan) {
-  for (int plans = 0; plans < kMaxPlans; ++plans) {
+  const std::string charter = mirror.layout().charter();
+  for (std::size_t plans = 0; plans < kMaxPlans; ++plans) {
+    ESCROW_TRY(mirror.writable());
     const auto state = mirror.state();
     const Result<Change> change = plan(*state);
     ESCROW_TRY(change);
     if (change->writes.empty()) return {};
-    const Result<bool> applied = commit(gateway, mirror, *state, {*change});
-    ESCROW_TRY(applied);
-    if (*applied) return {};
+    // By value, because a cluster that is founded in a wiped etcd goes through the same revisions again.
+    Result<Outcome> outcome =
+        transact(gateway, {{{charter, state->entry(charter).value}}, *change, mirror.layout().all_but_topics()});
+    ESCROW_TRY(outcome);
+    ESCROW_TRY(mirror.take_state(state->revision, outcome->revision, std::move(outcome->entries)));
+    if (outcome->applied) return {};
   }
   return fail(Fault::kUnavailable, "the cluster's state keeps changing; try again");
 }

@@ -54,12 +54,9 @@ class Mirror {
 // Reads the state into the mirror. The result is the revision of that read.
 Result<Revision> refresh(Gateway& gateway, Mirror& mirror);
 
-// Tries the changes, provided that etcd holds the same charter as `state`, and reads the state into the mirror in the
-// same transaction. True if all were made.
-Result<bool> commit(Gateway& gateway, Mirror& mirror, const State& state, std::vector<Change> changes);
-
-// Commits what `plan` makes of the latest state, and plans again if somebody else came first. The request may have
-// been repeated, so that somebody may be this very call. A plan without writes ends it.
+// Makes the change that `plan` derives from the latest state, and reads the state into the mirror in the same
+// transaction. It plans again if somebody else came first or the charter has changed. The request may have been
+// repeated, so that somebody may be this very call. A plan without writes ends it.
 Status update(Gateway& gateway, Mirror& mirror, const std::function<Result<Change>(const State&)>& plan);
 
 }  // namespace escrow::etcd

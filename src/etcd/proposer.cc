@@ -29,25 +29,22 @@ void Proposer::step() {
   after_each_();
 }
 
-// A node that dies often led several shards, so their proposals share a transaction.
+// A node that dies often led several shards, so their proposals share a transaction. If one of them loses, the answer
+// shows which, and the others go again.
 Status Proposer::send(const std::map<std::size_t, Proposal>& proposals) {
-  while (true) {
-    const auto state = mirror_.state();
-    std::vector<Change> changes;
+  const auto plan = [&](const State& state) {
+    Change change;
     for (const auto& [shard, proposal] : proposals) {
-      if (shard >= state->shards.size() || state->shards[shard].version != proposal.version) continue;
+      if (shard >= state.shards.size() || state.shards[shard].version != proposal.version) continue;
       const std::string key = mirror_.layout().shard(shard);
-      changes.push_back({{state->unchanged(key)}, {{key, encode(proposal.next)}}});
+      change.expected.push_back(state.unchanged(key));
+      change.writes.push_back({key, encode(proposal.next)});
     }
-    if (changes.empty() || !mirror_.writable()) {
-      ESCROW_TRY(refresh(gateway_, mirror_));
-      return {};
-    }
-    const Result<bool> applied = commit(gateway_, mirror_, *state, std::move(changes));
-    ESCROW_TRY(applied);
-    // A charter that has just gained shards must not cost the proposals their one try.
-    if (*applied || mirror_.state()->charter.shards == state->charter.shards) return {};
-  }
+    return change;
+  };
+  if (mirror_.writable() && !plan(*mirror_.state()).writes.empty()) return update(gateway_, mirror_, plan);
+  ESCROW_TRY(refresh(gateway_, mirror_));
+  return {};
 }
 
 }  // namespace escrow::etcd

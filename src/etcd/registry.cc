@@ -42,9 +42,9 @@ Result<std::vector<Url>> check_access(const Options& options) {
   return urls;
 }
 
-Result<State> read_after(Gateway& gateway, const Layout& layout, const std::vector<Change>& changes) {
-  Result<Outcome> outcome = persist(
-      kStartPatience, [&] { return transact(gateway, {.changes = changes, .reads = layout.all_but_topics()}); });
+Result<State> read_after(Gateway& gateway, const Layout& layout, const Change& change) {
+  Result<Outcome> outcome =
+      persist(kStartPatience, [&] { return transact(gateway, {.change = change, .reads = layout.all_but_topics()}); });
   ESCROW_TRY(outcome);
   Result<State> state = layout.decode(outcome->revision, std::move(outcome->entries));
   if (state && !state->charter.id && !state->entries.empty()) {
@@ -58,7 +58,7 @@ Result<State> find_or_found(Gateway& gateway, const Layout& layout, const Option
   Result<State> state = read_after(gateway, layout, {});
   if (!state || state->charter.id) return state;
   const Charter charter{cluster::ClusterId(random_id()), options.broker_name, options.shards};
-  return read_after(gateway, layout, {{{state->unchanged(layout.charter())}, {{layout.charter(), encode(charter)}}}});
+  return read_after(gateway, layout, {{state->unchanged(layout.charter())}, {{layout.charter(), encode(charter)}}});
 }
 
 class EtcdRegistry final : public cluster::Registry {

@@ -88,7 +88,6 @@ Status ShardNode::start(bool rebuild_indexes) {
 Timestamp ShardNode::turn() {
   const Timestamp now = clock_.now();
   if (membership_.stopping && !std::exchange(leaving_, true)) {
-    if (http_) http_->drain();
     loop_.stop_listening();
     replica_->leave();
   }
@@ -108,6 +107,7 @@ Timestamp ShardNode::turn() {
 void ShardNode::wind_down(Timestamp now) {
   if (!left_at_) {
     left_at_ = now;
+    if (http_) http_->drain();  // Not sooner, or a balancer would cut off the clients that are still being answered.
     lobby_->step_down();
     lobby_->leave();
   } else if (lobby_->empty() || abs(now - *left_at_) > kPatienceWithClients) {

@@ -20,7 +20,9 @@ class Entrance final : public Guest {
   }
 
   std::size_t receive(std::string_view input) override {
-    if (!served && !tunnel_ && !ended_) find_leader();
+    if (ended_) return input.size();
+    has_spoken_ = true;
+    if (!served && !tunnel_) find_leader();
     if (served && takes_input()) return served->receive(input);
     const std::size_t used = takes_input() ? tunnel_->forward(input) : 0;
     if (!takes_input()) {
@@ -31,6 +33,7 @@ class Entrance final : public Guest {
   }
 
   void attend(bool tick) override {
+    if (ended_ && tick && ++waited_ticks_ > kPartingTicks) reset();
     if (served || ended_) return;
     if (tunnel_) review_tunnel(tick);
     if (ended_) return;
@@ -67,6 +70,9 @@ class Entrance final : public Guest {
  private:
   // Replies of a handover may still be on their way when this node hears of the new epoch.
   static constexpr int kStaleTicks = 3;
+  static constexpr int kPartingTicks = 1;
+  // A Remoting frame in an encoding that does not exist.
+  static constexpr std::string_view kUnreadable{"\0\0\0\4\x7F\0\0\0", 8};
 
   [[nodiscard]] bool takes_input() const {
     if (served) return !stopped || going_away_;
@@ -77,10 +83,17 @@ class Entrance final : public Guest {
     if (std::exchange(waiting_, waiting) != waiting) set_paused(slowed_);
   }
 
+  // So that the client retries at once. When a connection merely closes, Java before 5 waits out each open request and
+  // then has no time left. It fails them after a reset, which a balancer hides, or a frame that it cannot read.
   void cut_off() {
+    const bool can_be_told = has_spoken_ && has_frames() && (!tunnel_ || tunnel_->is_between_replies());
     ended_ = true;
+    waited_ticks_ = 0;
     tunnel_.reset();
-    reset();
+    if (!can_be_told) return reset();
+    output().append(kUnreadable);
+    slowed_ = waiting_ = false;
+    set_paused(false);
   }
 
   void find_leader() {
@@ -130,6 +143,7 @@ class Entrance final : public Guest {
   bool was_calling_ = true;
   bool waiting_ = false;  // It has input that nobody takes yet.
   bool slowed_ = false;   // By the session.
+  bool has_spoken_ = false;
   bool going_away_ = false;
   bool ended_ = false;
 };

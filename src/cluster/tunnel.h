@@ -35,6 +35,7 @@ class Tunnel {
   bool unblock();
 
   [[nodiscard]] State state() const { return state_; }
+  [[nodiscard]] bool is_between_replies() const { return replies_.between_frames(); }
   [[nodiscard]] std::size_t unsent() const;
 
  private:

@@ -8,8 +8,8 @@
 
 #include "base/result.h"
 
-// To fuzz a parser, add a file to this folder that defines a Target. If the parser is in app, http or remoting, name
-// its files under src/ in a line like `// Sources: app/setting*.cc`: those folders are not linked.
+// To fuzz a parser, add a file to this folder that defines a Target. If the parser is in app, cluster, http or
+// remoting, name its files under src/ in a line like `// Sources: app/setting*.cc`: those folders are not linked.
 namespace escrow::fuzz {
 
 struct Target {

@@ -212,6 +212,29 @@ TEST(Settings, ValuesMustAgreeWithEachOther) {
   EXPECT_THAT(from_flags({"diskQuota=1023MiB"}), Fails(Fault::kInvalid, "at least 1073741824"));
 }
 
+TEST(Settings, AClusterNeedsANameAnAddressASecretAndRoomForItsPorts) {
+  const auto with = [](std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {"etcdEndpoints=http://one:2379, two:2379", "nodeName=a"});
+    return from_flags(flags);
+  };
+  EXPECT_THAT(must(with({})).etcd_endpoints, ::testing::ElementsAre("http://one:2379", "two:2379"));
+  EXPECT_THAT(from_flags({"etcdEndpoints=one"}), Fails(Fault::kInvalid, "needs a nodeName"));
+  EXPECT_THAT(from_flags({"nodeName=a"}), Fails(Fault::kInvalid, "the only copy"));
+  EXPECT_THAT(with({"flushDiskType=ASYNC_FLUSH"}), Fails(Fault::kInvalid, "remove flushDiskType"));
+  EXPECT_THAT(with({"replicas=1"}), Fails(Fault::kInvalid, "minInSyncReplicas=2 is more"));
+  EXPECT_THAT(with({"bindAddress=0.0.0.0", "allowAnonymous=true"}), Fails(Fault::kInvalid, "set brokerIP2"));
+  EXPECT_THAT(with({"bindAddress=192.0.2.1", "aclEnable=true"}), Fails(Fault::kInvalid, "set haSecret"));
+  EXPECT_THAT(with({"haSecret=short"}), Fails(Fault::kInvalid, "16 or more"));
+  EXPECT_THAT(with({"bindAddress=::", "aclEnable=true", "brokerIP2=192.0.2.1", "haSecret=0123456789abcdef"}),
+              Succeeds());
+  EXPECT_THAT(with({"haListenPort=10909"}),
+              Fails(Fault::kInvalid, "the VIP port and haListenPort would both be 10909"));
+  EXPECT_THAT(with({"shards=2", "shardPortStep=2"}), Fails(Fault::kInvalid, "the VIP port of shard 1 would both be"));
+  EXPECT_THAT(with({"shards=9", "shardPortStep=10000"}), Fails(Fault::kInvalid, "of shard 6 would be 70911"));
+  // A single node takes these of RocketMQ's keys as they come.
+  EXPECT_THAT(from_file("brokerIP2=mq.example\nhaListenPort=0"), Succeeds());
+}
+
 TEST(Settings, TheAccountsLieBesideTheFileAndMustExist) {
   EXPECT_EQ(must(from_flags({"aclEnable=true"})).acl_file, "conf/plain_acl.yml");
   const TempFolder temp;
@@ -225,7 +248,8 @@ TEST(Settings, TheAccountsLieBesideTheFileAndMustExist) {
 
 TEST(Settings, AreDescribedWithTheirDefaultsAndChecked) {
   const TempFolder temp;
-  const Settings settings = must(from_file("listenPort=7000\ndeleteWhen=04", {}, temp.path_of("data")));
+  const Settings settings =
+      must(from_file("listenPort=7000\ndeleteWhen=04\nhaSecret=sesame", {}, temp.path_of("data")));
   ::testing::internal::CaptureStdout();
   EXPECT_THAT(app::describe_config(settings), Succeeds());
   EXPECT_THAT(app::describe_config({.acl_enabled = true, .acl_file = temp.path_of("gone")}),
@@ -233,6 +257,7 @@ TEST(Settings, AreDescribedWithTheirDefaultsAndChecked) {
   const std::string printed = ::testing::internal::GetCapturedStdout();
   EXPECT_THAT(printed, HasSubstr("listenPort = 7000  [default: 10911]\n    The broker's port."));
   EXPECT_THAT(printed, HasSubstr("mean nothing to Escrow: deleteWhen"));
+  EXPECT_THAT(printed, HasSubstr("haSecret = (hidden)"));
   EXPECT_FALSE(std::filesystem::exists(settings.data_dir));
 }
 

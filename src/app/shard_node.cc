@@ -141,7 +141,7 @@ void ShardNode::lead(store::Store& store) {
 }
 
 void ShardNode::serve(const std::optional<Error>& outage) {
-  broker_->context.outage = outage;
+  if (!std::exchange(broker_->context.outage, outage) && outage) lobby_->give_up_answers();
   if (!outage && !std::exchange(has_served_, true) && http_ && !leaving_) http_->attach(*broker_);
   turn_broker();
   if (!outage) directory_->turn(*broker_, epoch_);

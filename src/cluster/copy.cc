@@ -150,12 +150,12 @@ void Copy::open() {
         if (const Status done = finish_surgery(folders, papers); !done) return Error{Fault::kIo, done.error().message};
         return open_store(folders, own, options);
       },
-      [this](Result<std::shared_ptr<store::Store>> opened) {
+      [this](const Result<std::shared_ptr<store::Store>>& opened) {
         papers_.anew = false;
         papers_.cut_at = {};
         if (phase_ != Phase::kOpening) return;
         if (opened) {
-          store_ = std::move(*opened);
+          store_ = *opened;
           rebuild_ = false;
           phase_ = Phase::kOpen;
           return;

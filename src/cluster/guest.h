@@ -28,6 +28,8 @@ class Guest : public net::Session, public ForwardingLink {
 
   [[nodiscard]] bool is_served() const { return served != nullptr; }
   [[nodiscard]] bool has_stopped() const { return stopped; }
+  // A gRPC call has a deadline of its own, and its client retries after that.
+  [[nodiscard]] bool awaits_log() const { return served && has_frames() && !served->idle(); }
   // Only once the broker has answered its waiting consumers. It stays true, whatever the broker sends unasked.
   bool check_answered() { return answered = answered || (stopped && served->idle()); }
 

@@ -78,6 +78,12 @@ void Lobby::step_down() {
   }
 }
 
+void Lobby::give_up_answers() {
+  for (Guest* guest : guests_) {
+    if (guest->awaits_log()) guest->step_down();
+  }
+}
+
 void Lobby::leave() {
   if (std::exchange(leaving_, true)) return;
   const View& view = *standing_.view;

@@ -47,6 +47,8 @@ class Lobby {
   void resume();
   // Ends every session that is served here. A client that is owed an answer is cut off, and the others will not notice.
   void step_down();
+  // The log has stopped settling: cuts off the clients whose answers wait for it, so that they retry and hear why.
+  void give_up_answers();
 
   // This node is stopping: ends each connection as soon as it is owed no answer.
   void leave();

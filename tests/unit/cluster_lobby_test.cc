@@ -175,6 +175,20 @@ TEST_F(LobbyTest, ClientsOfADeposedLeaderAreToldToRetry) {
   }
 }
 
+TEST_F(LobbyTest, AnOutageCutsOffOnlyThoseThatAreOwedAnAnswer) {
+  FakeTcp& content = connect("a");
+  content.in.append(framed("1"));
+  step(20);
+  stalled = true;
+  FakeTcp& owed = connect("b");
+  owed.in.append(framed("2"));
+  step(20);
+  lobbies.at("a").give_up_answers();
+  step(20);
+  EXPECT_THAT(replies_to(content), ::testing::ElementsAre("a1"));
+  EXPECT_THAT(replies_to(owed), ::testing::ElementsAre(unreadable));
+}
+
 TEST_F(LobbyTest, AClientIsTakenFromALeaderThatIsSilentAndReplaced) {
   FakeTcp& client = connect("b");
   client.in.append(framed("1"));

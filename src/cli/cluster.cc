@@ -44,23 +44,31 @@ void print_cluster(const Json& cluster) {
   print_findings(cluster);
 }
 
-// With --wait, a node that does not answer may only be restarting.
-Status show_cluster(const Arguments& arguments) {
-  Api api(arguments);
-  if (!arguments.has("--wait")) {
-    if (arguments.has("--timeout")) return fail(Fault::kInvalid, "--timeout needs --wait");
-    return print_answer(arguments, api.get("/cluster"), print_cluster);
-  }
+std::vector<Option> waiting_options(std::string help) {
+  return {{.name = "--wait", .help = std::move(help)},
+          {"--timeout", "N", fmt::format("The most seconds to wait, before it fails ({})", kSettlingSeconds)}};
+}
+
+// The cluster once `is_over` holds, or the time is up. A node that does not answer may only be restarting.
+Result<Json> await_cluster(const Arguments& arguments, const std::function<bool(const Json&)>& is_over) {
   const std::uint64_t seconds = std::min(arguments.number("--timeout").value_or(kSettlingSeconds), kMaxSettlingSeconds);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
-  for (;; std::this_thread::sleep_for(kSettlingPoll)) {
-    const auto cluster = api.get("/cluster");
-    const bool over = cluster ? cluster->at("settled") == true : cluster.error().fault != Fault::kUnavailable;
-    if (!over && std::chrono::steady_clock::now() < deadline) continue;
-    ESCROW_TRY(print_answer(arguments, cluster, print_cluster));
-    if (over) return {};
-    return fail(Fault::kConflict, "the cluster has not settled within {} s", seconds);
+  for (Api api(arguments);; std::this_thread::sleep_for(kSettlingPoll)) {
+    auto cluster = api.get("/cluster");
+    const bool over = cluster ? is_over(*cluster) : cluster.error().fault != Fault::kUnavailable;
+    if (over || std::chrono::steady_clock::now() >= deadline) return cluster;
   }
+}
+
+bool wants_to_wait(const Arguments& arguments) { return arguments.has("--wait") || arguments.has("--timeout"); }
+
+Status show_cluster(const Arguments& arguments) {
+  if (!wants_to_wait(arguments)) return print_answer(arguments, Api(arguments).get("/cluster"), print_cluster);
+  const auto is_settled = [](const Json& cluster) { return cluster.at("settled") == true; };
+  const auto cluster = await_cluster(arguments, is_settled);
+  ESCROW_TRY(print_answer(arguments, cluster, print_cluster));
+  if (is_settled(*cluster)) return {};
+  return fail(Fault::kConflict, "the cluster has not settled in time");
 }
 
 Status transfer_lead(const Arguments& arguments) {
@@ -95,9 +103,22 @@ Status change_cluster(const Arguments& arguments, const Result<Json>& outcome, s
 std::string node_path(const Arguments& arguments) { return item_path("/cluster/nodes", arguments.required("node")); }
 
 Status drain_node(const Arguments& arguments) {
-  return change_cluster(arguments, Api(arguments).call("POST", node_path(arguments) + "/drain"),
-                        "{} is draining. `escrow cluster status --wait` returns once its shards have moved.",
-                        "{} was already draining.");
+  const auto outcome = Api(arguments).call("POST", node_path(arguments) + "/drain");
+  ESCROW_TRY(outcome);
+  if (!wants_to_wait(arguments))
+    return change_cluster(arguments, outcome, "{} is draining.", "{} was already draining.");
+
+  const std::string& node = arguments.required("node");
+  const auto is_drained = [&](const Json& cluster) {
+    const auto keeps = [&](const Json& shard) {
+      return std::count(shard.at("nodes").begin(), shard.at("nodes").end(), node) != 0;
+    };
+    return std::none_of(cluster.at("shards").begin(), cluster.at("shards").end(), keeps);
+  };
+  const auto cluster = await_cluster(arguments, is_drained);
+  ESCROW_TRY(cluster);
+  if (!is_drained(*cluster)) return fail(Fault::kConflict, "{} is still draining; see `escrow cluster status`", node);
+  return change_cluster(arguments, outcome, "{} keeps no shard now.", "{} keeps no shard.");
 }
 
 Status undrain_node(const Arguments& arguments) {
@@ -120,26 +141,20 @@ Status grow_cluster(const Arguments& arguments) {
 
 Command cluster_command() {
   const Option node{.name = "node", .value = "NODE", .help = "Its nodeName", .required = true};
-  return {
-      .name = "cluster",
-      .help = "See and steer a cluster",
-      .children = {{"status",
-                    "Show each shard's leader and replicas, and what is wrong",
-                    {{.name = "--wait",
-                      .help = "First wait until it has settled, so that a node may be stopped; fail if it does not"},
-                     {"--timeout", "N", fmt::format("The most seconds to wait ({})", kSettlingSeconds)}},
-                    show_cluster},
-                   {"transfer",
-                    "Hand a shard's lead to another node, and wait until that serves",
-                    {{"--to", "NODE", "A node that is in sync (the one that leads the fewest shards)"}},
-                    transfer_lead},
-                   {"drain", "Move all shards off a node, alive or not", {node}, drain_node},
-                   {"undrain", "Let a drained node keep shards again", {node}, undrain_node},
-                   {"remove", "Forget a node that is drained and stopped", {node}, remove_node},
-                   {"grow",
-                    "Add shards; none can be taken away",
-                    {{.name = "shards", .value = "N", .help = "How many there are to be", .required = true}},
-                    grow_cluster}}};
+  const Option heir{"--to", "NODE", "A node that is in sync (the one that leads the fewest shards)"};
+  const Option count{.name = "shards", .value = "N", .help = "How many there are to be", .required = true};
+  std::vector<Option> draining = waiting_options("Return only once it keeps no shard");
+  draining.push_back(node);
+  return {.name = "cluster",
+          .help = "See and steer a cluster",
+          .children = {
+              {"status", "Show each shard's leader and replicas, and what is wrong",
+               waiting_options("First wait until all is in sync, so that a node may be stopped"), show_cluster},
+              {"transfer", "Hand a shard's lead to another node, and wait until that serves", {heir}, transfer_lead},
+              {"drain", "Move all shards off a node, alive or not", draining, drain_node},
+              {"undrain", "Let a drained node keep shards again", {node}, undrain_node},
+              {"remove", "Forget a node that is drained and stopped", {node}, remove_node},
+              {"grow", "Add shards; none can be taken away", {count}, grow_cluster}}};
 }
 
 }  // namespace escrow::cli

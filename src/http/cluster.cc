@@ -61,8 +61,7 @@ Json set_draining(const Call& call, bool draining) {
 void await_lead(const Call& call, std::size_t shard, const std::string& node, cluster::Epoch from) {
   call.core.wait_until(kTransferPatience, [&] {
     const Standing now(call.options);
-    if (now.state(shard).epoch == from) return now.view().shards[shard].transfer_to != node;
-    return now.leader(shard) != node || now.outage(shard).empty();
+    return now.state(shard).epoch != from && (now.leader(shard) != node || now.outage(shard).empty());
   });
   const Standing now(call.options);
   const std::string outage = now.outage(shard);
@@ -164,7 +163,7 @@ void await_listing(const Call& call, const std::string& topic, bool exists) {
   if (call.options.registry == nullptr) return;
   call.core.wait_until(kListingPatience, [&] {
     const auto view = call.options.registry->view();
-    return view->topics.empty() || !view->trouble.empty() ||
+    return view->shards.size() == 1 || !view->trouble.empty() ||
            view->topics.at(call.options.shard)->contains(topic) == exists;
   });
 }
@@ -175,16 +174,13 @@ void refuse_unless_leading(const Call& call, const std::string& target) {
   const std::size_t shard = call.options.shard;
   const std::string& leader = standing.leader(shard);
   const std::string url = standing.url(leader, shard);
-  Problem problem(503, fmt::format("shard {} has no leader just now", shard));
   if (leader.empty() || leader == call.options.node) {
-    problem.passes = true;
-  } else if (url.empty()) {
-    problem = Problem(503, fmt::format("node {} leads shard {}, and its httpPort is off", leader, shard));
-  } else {
-    problem = Problem(307, fmt::format("node {} leads shard {}; ask it at {}", leader, shard, url));
-    problem.location = url + target;
+    const std::string outage = standing.outage(shard);
+    throw Problem::passing(
+        fmt::format("shard {} is not served just now: {}", shard, outage.empty() ? "its leader is changing" : outage));
   }
-  throw Problem(problem);
+  if (url.empty()) throw Problem(503, fmt::format("node {} leads shard {}, and its httpPort is off", leader, shard));
+  throw Problem::redirect(fmt::format("node {} leads shard {}; ask it at {}", leader, shard, url), url + target);
 }
 
 }  // namespace escrow::http

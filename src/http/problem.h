@@ -14,6 +14,18 @@ struct Problem : std::runtime_error {
   explicit Problem(const Error& error, std::string faulty_field = {})
       : Problem(status_of(error.fault), error.message, std::move(faulty_field)) {}
 
+  static Problem redirect(const std::string& message, std::string location) {
+    Problem problem(307, message);
+    problem.location = std::move(location);
+    return problem;
+  }
+  // Nothing was done, and the same request may succeed in a moment.
+  static Problem passing(const std::string& message) {
+    Problem problem(503, message);
+    problem.passes = true;
+    return problem;
+  }
+
   static int status_of(Fault fault) {
     switch (fault) {
       case Fault::kInvalid:
@@ -37,8 +49,8 @@ struct Problem : std::runtime_error {
 
   int status;
   std::string field;
-  std::string location;  // For a redirect.
-  bool passes = false;   // Nothing was done, and the same request may succeed in a moment.
+  std::string location;
+  bool passes = false;
 };
 
 inline Problem bad_field(const std::string& field, std::string_view must) {

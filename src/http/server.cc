@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "base/logging.h"
+#include "cluster/report.h"
 #include "http/guard.h"
 #include "http/history.h"
 #include "http/metrics.h"
 #include "http/router.h"
-#include "http/standing.h"
 #include "http/transport.h"
 #include "web/assets.h"
 
@@ -129,7 +129,9 @@ class Server::Impl {
       if (!is_whole) return false;
       serve(request, response, call);
     } catch (const Problem& problem) {
-      send_problem(response, problem);
+      // A read that a change of leader has cut short may simply be repeated.
+      const bool repeatable = problem.status == 503 && request.method == "GET" && options_.registry != nullptr;
+      send_problem(response, repeatable ? Problem::passing(problem.what()) : problem);
     } catch (const std::exception& error) {
       say::error("{} {} failed: {}", request.method, request.path, error.what());
       send_problem(response, {500, "the request failed; the broker's log says why"});
@@ -137,13 +139,14 @@ class Server::Impl {
     return true;
   }
 
-  // In a cluster, a node that does not lead is ready if it can pass clients through to a leader that serves.
+  // In a cluster, a node is ready if its clients get to a leader that serves, here or elsewhere. That outlasts a
+  // handover, or a balancer would drop all nodes at once.
   void check_ready() {
     const bool alone = options_.registry == nullptr;
     if (alone ? !core.ready() : core.stopping()) throw Problem(503, "the broker is starting or stopping");
-    if (alone) return;
-    const std::string outage = Standing(options_).outage(options_.shard);
-    if (!outage.empty()) throw Problem(503, fmt::format("shard {} serves no clients here", options_.shard));
+    if (!alone && !options_.reports->get(options_.shard).reachable) {
+      throw Problem(503, "this node has no way to a leader that serves");
+    }
   }
 
   void serve(const httplib::Request& request, httplib::Response& response, Call& call) {

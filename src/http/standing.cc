@@ -40,8 +40,8 @@ std::vector<std::string> Standing::in_sync(std::size_t shard) const {
 
 bool Standing::hears_leader(std::size_t shard) const {
   const cluster::Report& own = report(shard);
-  return (own.role == cluster::Role::kLeader || own.role == cluster::Role::kFollower) &&
-         own.epoch >= state(shard).epoch;
+  const bool has_news = own.role == cluster::Role::kFollower && !(own.lags.empty() && own.outage.empty());
+  return (own.role == cluster::Role::kLeader || has_news) && own.epoch >= state(shard).epoch;
 }
 
 bool Standing::has_leader(std::size_t shard) const {
@@ -128,7 +128,7 @@ void Standing::examine_shard(std::size_t shard, std::vector<Trouble>& found) con
     found.push_back(
         {.kind = "clusterTooFewReplicas",
          .message = fmt::format("Shard {} has {} of its {} replicas.", shard, placed.size(), replicas_wanted(shard)),
-         .advice = "Start another node, or lower the setting `replicas`."});
+         .advice = "Start another node, or lower the setting replicas."});
   }
 }
 
@@ -140,9 +140,10 @@ void Standing::examine_nodes(std::vector<Trouble>& found) const {
     };
     const auto kept = std::ranges::count_if(view_->shards, keeps);
     if (node.draining && kept != 0) {
-      found.push_back({.kind = "clusterDraining",
-                       .message = fmt::format("Node {} is draining, and still keeps {} of the shards.", name, kept),
-                       .advice = "Each moves once another node has caught up on it. If none is free to, start one."});
+      found.push_back(
+          {.kind = "clusterDraining",
+           .message = fmt::format("Node {} is draining, and still keeps {} of the shards.", name, kept),
+           .advice = "Each goes once enough other nodes are in sync on it. If there are too few, start one."});
     } else if (!node.alive) {
       found.push_back({.kind = "clusterNodeDown",
                        .unsettles = !node.draining,
@@ -154,9 +155,9 @@ void Standing::examine_nodes(std::vector<Trouble>& found) const {
 
   using Node = const cluster::NodeInfo&;
   const std::initializer_list<std::pair<const char*, std::string (*)(Node)>> settings{
-      {"`replicas`", [](Node node) { return std::to_string(node.replicas); }},
-      {"`minInSyncReplicas`", [](Node node) { return std::to_string(node.min_in_sync); }},
-      {"`shardPortStep`", [](Node node) { return std::to_string(node.shard_step); }},
+      {"replicas", [](Node node) { return std::to_string(node.replicas); }},
+      {"minInSyncReplicas", [](Node node) { return std::to_string(node.min_in_sync); }},
+      {"shardPortStep", [](Node node) { return std::to_string(node.shard_step); }},
       {"their release", [](Node node) { return node.release; }}};
   for (const auto& [name, setting] : settings) {
     const std::string values = disagreement_on(*view_, setting);

@@ -75,3 +75,61 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Syncs on {{ $labels.instance }} take over 100 ms, and every send waits for one."
+
+  # Scrape every shard's port on every node. Only a shard's leader has the metrics above, except for its syncs.
+  - name: escrow-cluster
+    rules:
+      - alert: EscrowShardHasNoLeader
+        expr: max by (cluster_name, shard) (escrow_cluster_has_leader) == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Shard {{ $labels.shard }} of {{ $labels.cluster_name }} has no leader. Run `escrow cluster status`."
+
+      - alert: EscrowShardOutage
+        expr: escrow_cluster_outage == 1 and ignoring (role) escrow_cluster_role{role="leader"} == 1
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} leads shard {{ $labels.shard }}, but refuses clients. Run `escrow cluster status`."
+
+      # By the leader's account, since a node that is cut off remembers an old set. A restart is given five minutes.
+      - alert: EscrowInSyncSetTooSmall
+        expr: >-
+          escrow_cluster_in_sync_replicas < escrow_cluster_wanted_replicas
+            and ignoring (role) escrow_cluster_role{role="leader"} == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Shard {{ $labels.shard }} has only {{ $value }} replicas in sync. Run `escrow cluster status`."
+
+      # One that is catching up is left alone, however far behind it is.
+      - alert: EscrowFollowerFallingBehind
+        expr: escrow_cluster_follower_lag_bytes > 64 * 1024 ^ 2 and delta(escrow_cluster_follower_lag_bytes[5m]) >= 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.follower }} is {{ $value | humanize1024 }}B behind on shard {{ $labels.shard }}."
+
+      # All of a node's shards report the same.
+      - alert: EscrowEtcdUnreachable
+        expr: escrow_cluster_etcd_reachable{shard="0"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach etcd, so it can take part in no failover."
+
+      # A rolling restart of five nodes stays within this.
+      - alert: EscrowLeaderFlapping
+        expr: >-
+          max by (cluster_name, shard) (escrow_cluster_epoch)
+            - max by (cluster_name, shard) (escrow_cluster_epoch offset 15m) > 5
+        labels: { severity: warning }
+        annotations:
+          summary: "Shard {{ $labels.shard }} has had {{ $value }} leaders in 15 minutes. Look for stalls, or raise haTimeout."
+
+      - alert: EscrowLogMended
+        expr: increase(escrow_cluster_mended_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} found damage in its log, and mended it from a peer. Check its disk."

@@ -118,3 +118,97 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, instance: a }
             exp_annotations: { summary: "Syncs on a take over 100 ms, and every send waits for one." }
+
+  # From here on, shard 1 must stay silent too.
+  - interval: 1m
+    input_series:
+      - { series: 'escrow_cluster_has_leader{instance="a",cluster_name="c",shard="0"}', values: 1 0 0 }
+      - { series: 'escrow_cluster_has_leader{instance="b",cluster_name="c",shard="0"}', values: 1 0 0 }
+      - { series: 'escrow_cluster_has_leader{instance="a",cluster_name="c",shard="1"}', values: 1 1 1 }
+      - { series: 'escrow_cluster_has_leader{instance="b",cluster_name="c",shard="1"}', values: 0 0 0 }
+    alert_rule_test:
+      - alertname: EscrowShardHasNoLeader
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, cluster_name: c, shard: "0" }
+            exp_annotations: { summary: Shard 0 of c has no leader. Run `escrow cluster status`. }
+
+  - interval: 1m
+    input_series:
+      - { series: 'escrow_cluster_role{instance="a",shard="0",role="leader"}', values: 1+0x6 }
+      - { series: 'escrow_cluster_role{instance="b",shard="0",role="leader"}', values: 0+0x6 }
+      - { series: 'escrow_cluster_role{instance="b",shard="0",role="follower"}', values: 1+0x6 }
+      - { series: 'escrow_cluster_role{instance="a",shard="1",role="leader"}', values: 1+0x6 }
+      - { series: 'escrow_cluster_outage{instance="a",shard="0"}', values: 0 1 1 }
+      - { series: 'escrow_cluster_outage{instance="b",shard="0"}', values: 0 1 1 }
+      - { series: 'escrow_cluster_outage{instance="a",shard="1"}', values: 0 0 1 }
+      - { series: 'escrow_cluster_wanted_replicas{instance="a",shard="0"}', values: 3+0x6 }
+      - { series: 'escrow_cluster_wanted_replicas{instance="b",shard="0"}', values: 3+0x6 }
+      - { series: 'escrow_cluster_wanted_replicas{instance="a",shard="1"}', values: 3+0x6 }
+      - { series: 'escrow_cluster_in_sync_replicas{instance="a",shard="0"}', values: 3 2+0x5 }
+      - { series: 'escrow_cluster_in_sync_replicas{instance="b",shard="0"}', values: 3 2+0x5 }
+      - { series: 'escrow_cluster_in_sync_replicas{instance="a",shard="1"}', values: 3 2 2 2 3 3 3 }
+    alert_rule_test:
+      - alertname: EscrowShardOutage
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, shard: "0" }
+            exp_annotations: { summary: "a leads shard 0, but refuses clients. Run `escrow cluster status`." }
+      - alertname: EscrowInSyncSetTooSmall
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, shard: "0" }
+            exp_annotations: { summary: Shard 0 has only 2 replicas in sync. Run `escrow cluster status`. }
+
+  - interval: 1m
+    input_series:
+      - { series: 'escrow_cluster_follower_lag_bytes{shard="0",follower="a"}', values: 0+104857600x10 }
+      - { series: 'escrow_cluster_follower_lag_bytes{shard="0",follower="b"}', values: 9000000000-100000000x10 }
+      - { series: 'escrow_cluster_follower_lag_bytes{shard="1",follower="a"}', values: 4096+4096x10 }
+    alert_rule_test:
+      - alertname: EscrowFollowerFallingBehind
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: warning, shard: "0", follower: a }
+            exp_annotations: { summary: a is 1000MiB behind on shard 0. }
+
+  - interval: 1m
+    input_series:
+      - { series: 'escrow_cluster_etcd_reachable{instance="a",shard="0"}', values: 1 0 0 }
+      - { series: 'escrow_cluster_etcd_reachable{instance="a",shard="1"}', values: 1 0 0 }
+      - { series: 'escrow_cluster_etcd_reachable{instance="b",shard="0"}', values: 1 1 0 }
+      - { series: 'escrow_cluster_mended_total{instance="a",shard="0"}', values: 0 0 1 }
+      - { series: 'escrow_cluster_mended_total{instance="b",shard="0"}', values: 4 4 4 }
+    alert_rule_test:
+      - alertname: EscrowEtcdUnreachable
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a, shard: "0" }
+            exp_annotations: { summary: "a cannot reach etcd, so it can take part in no failover." }
+      - alertname: EscrowLogMended
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: warning, instance: a, shard: "0" }
+            exp_annotations: { summary: "a found damage in its log, and mended it from a peer. Check its disk." }
+
+  - interval: 5m
+    input_series:
+      - { series: 'escrow_cluster_epoch{instance="a",cluster_name="c",shard="0"}', values: 1 3 5 8 }
+      - { series: 'escrow_cluster_epoch{instance="a",cluster_name="c",shard="1"}', values: 40 43 45 45 }
+      - { series: 'escrow_cluster_epoch{instance="b",cluster_name="c",shard="1"}', values: 2 2 2 45 }
+    alert_rule_test:
+      - alertname: EscrowLeaderFlapping
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { severity: warning, cluster_name: c, shard: "0" }
+            exp_annotations:
+              summary: "Shard 0 has had 7 leaders in 15 minutes. Look for stalls, or raise haTimeout."
+
+  # A leader that becomes a follower loses its broker's metrics, and counts from zero when it leads again.
+  - interval: 1m
+    input_series:
+      - { series: 'escrow_transactions_parked{instance="b"}', values: 0 1 stale }
+      - { series: 'escrow_transaction_conflicts_total{instance="b"}', values: 5 5 stale _ 0 0 }
+    alert_rule_test:
+      - { alertname: EscrowTransactionsParked, eval_time: 3m, exp_alerts: [] }
+      - { alertname: EscrowTransactionConflicts, eval_time: 5m, exp_alerts: [] }

@@ -8,21 +8,21 @@ import sys
 import tempfile
 from pathlib import Path
 
-from broker import PATIENCE, ROOT, Broker
+from broker import PATIENCE, ROOT
+from cluster import Cluster
 from remoting import Consumer, Producer
 
 
 def scrape(folder):
-    broker = Broker(folder)
-    try:
+    """The leader of a cluster has every metric."""
+    with Cluster(folder, "ab", replicas=2) as cluster:
+        leader = cluster.leader()
         # Metrics by group appear with the first group.
-        Producer(broker).send()
-        Consumer(broker).reject_all()
-        connection = http.client.HTTPConnection("127.0.0.1", broker.http_port, timeout=PATIENCE)
+        Producer(leader).send()
+        Consumer(leader).reject_all()
+        connection = http.client.HTTPConnection("127.0.0.1", leader.http_port, timeout=PATIENCE)
         connection.request("GET", "/metrics")
         return connection.getresponse().read().decode()
-    finally:
-        broker.kill()
 
 
 def queries_as_rules(dashboard):

@@ -2,7 +2,7 @@ import { path, type Query } from "./path";
 import type { Page } from "./types";
 
 export const LARGEST_PAGE = 1000;
-const TIMEOUT_MS = 15_000;
+const TIMEOUT_MS = 20_000;
 const MAX_REQUESTS_TO_FILL_A_PAGE = 10;
 
 export class ApiError extends Error {
@@ -29,11 +29,14 @@ async function request<T>(target: string, options: RequestInit): Promise<T> {
   let response: Response;
   let text: string;
   try {
-    response = await fetch(apiUrl(target), { ...options, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    response = await fetch(apiUrl(target), { ...options, cache: "no-store", redirect: "manual", signal });
     text = await response.text();
   } catch {
     throw new ApiError(0, "");
   }
+  // The leader is another origin, which this page may not ask.
+  if (response.type === "opaqueredirect") throw new ApiError(307, "");
   if (response.ok) return JSON.parse(text) as T;
   // A proxy in front of the broker answers in its own format.
   if (!response.headers.get("Content-Type")?.includes("json")) throw new ApiError(response.status, response.statusText);

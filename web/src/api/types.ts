@@ -15,6 +15,8 @@ export interface Status {
   version: string;
   brokerName: string;
   clusterName: string;
+  node: string | null;
+  shard: number;
   nameServerPort: number;
   brokerPort: number;
   advertisedHost: string | null;
@@ -63,12 +65,51 @@ export interface Finding {
     | "groupHoldsDisk"
     | "diskFull"
     | "deadLetters"
-    | "conflicts";
+    | "conflicts"
+    | "clusterEtcdUnreachable"
+    | "clusterOutage"
+    | "clusterOutOfSync"
+    | "clusterTooFewReplicas"
+    | "clusterDraining"
+    | "clusterNodeDown"
+    | "clusterNodesDiffer";
   severity: "error" | "warning";
   subject: string | null;
   count: number;
   message: string;
   advice: string;
+}
+
+export interface Shard {
+  shard: number;
+  brokerName: string;
+  epoch: number;
+  leader: string | null;
+  leaderUrl: string | null;
+  inSync: string[];
+  nodes: string[];
+  serving: boolean;
+  lagBytes: Record<string, number | null>;
+}
+
+export interface ClusterNode {
+  name: string;
+  alive: boolean;
+  draining: boolean;
+  url: string | null;
+  release: string;
+}
+
+export interface Cluster {
+  clusterName: string;
+  node: string;
+  shard: number;
+  user: string | null;
+  mayAct: boolean;
+  etcd: { reachable: boolean };
+  nodes: ClusterNode[];
+  shards: Shard[];
+  findings: Finding[];
 }
 
 export interface Content {

@@ -28,16 +28,20 @@ function remedyLink({ kind, subject: group }: Finding): string {
     case "groupHoldsDisk":
     case "diskFull":
       return group ? itemLink("groups", group) : listLink("groups");
+    default:
+      return listLink("cluster");
   }
 }
 
-function FindingRow({ finding }: { finding: Finding }): JSX.Element {
+export function FindingRow({ finding, linked = true }: { finding: Finding; linked?: boolean }): JSX.Element {
   const { message, advice } = t.overview.finding(finding);
   return (
     <Callout tone={finding.severity === "error" ? "bad" : "warning"} title={visible(message)} detail={visible(advice)}>
-      <a class="button" href={remedyLink(finding)}>
-        {t.overview.inspect}
-      </a>
+      {linked && (
+        <a class="button" href={remedyLink(finding)}>
+          {t.overview.inspect}
+        </a>
+      )}
     </Callout>
   );
 }

@@ -1,7 +1,9 @@
 import type { JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import type { Status } from "../api/types";
+import type { Cluster, Status } from "../api/types";
+import { ClusterPage } from "../pages/cluster";
 import { SearchPage } from "../pages/search";
+import { ClusterContext, usePolledCluster } from "../state/cluster";
 import { LIVE_MS, refresh, useResource, type Polled } from "../state/polling";
 import { language, theme } from "../state/preferences";
 import { listLink, route, type Route } from "../state/route";
@@ -10,6 +12,7 @@ import { useStore } from "../state/store";
 import { t } from "../text";
 import { explain } from "../text/errors";
 import { timeOfDay } from "../text/times";
+import { visible } from "../text/untrusted";
 import { Dialogs } from "../ui/dialog";
 import { Page } from "../ui/layout";
 import { Callout, Empty } from "../ui/notices";
@@ -59,12 +62,31 @@ function Alarm({ data, error }: Polled<Status>): JSX.Element | null {
   );
 }
 
+/** Only a shard's leader has the other pages. */
+function LedElsewhere({ cluster: { node, shard, shards } }: { cluster: Cluster }): JSX.Element {
+  const { leader, leaderUrl, serving } = shards[shard] ?? {};
+  if (!leader || leader === node || !serving) {
+    return <Callout tone="warning" title={t.cluster.leaderless(shard)} detail={t.cluster.onlyThisPage} />;
+  }
+  return (
+    <Callout tone="info" title={t.cluster.ledBy(visible(leader), shard)} detail={t.cluster.onlyThisPage}>
+      {leaderUrl && (
+        <a class="button" href={`${leaderUrl}/${location.hash}`}>
+          {t.cluster.openThere}
+        </a>
+      )}
+    </Callout>
+  );
+}
+
 /** Redraws everything when the route, language or theme changes, so the rest may read those without subscribing. */
 export function App(): JSX.Element {
   const current = useStore(route);
   useStore(language);
   useStore(theme);
   const status = useResource<Status>("status", LIVE_MS);
+  const cluster = usePolledCluster(status);
+  const follows = status.error?.status === 307 || (status.error?.status === 503 && Boolean(cluster.data));
   const lost = status.error !== undefined;
   const main = useRef<HTMLElement>(null);
 
@@ -84,18 +106,20 @@ export function App(): JSX.Element {
   }, [place, current.query.cursor]);
 
   return (
-    <StatusContext.Provider value={status.data}>
-      <button class="skip" onClick={() => main.current?.focus()}>
-        {t.shell.skip}
-      </button>
-      <Sidebar lost={lost} />
-      <TopBar />
-      <main ref={main} class="stack" tabIndex={-1}>
-        <Alarm {...status} />
-        <CurrentPage key={place} {...current} />
-      </main>
-      <Dialogs />
-      <Toasts />
+    <StatusContext.Provider value={follows ? undefined : status.data}>
+      <ClusterContext.Provider value={cluster}>
+        <button class="skip" onClick={() => main.current?.focus()}>
+          {t.shell.skip}
+        </button>
+        <Sidebar lost={lost && !follows} />
+        <TopBar />
+        <main ref={main} class="stack" tabIndex={-1}>
+          {follows ? cluster.data && <LedElsewhere cluster={cluster.data} /> : <Alarm {...status} />}
+          {follows ? <ClusterPage /> : <CurrentPage key={place} {...current} />}
+        </main>
+        <Dialogs />
+        <Toasts />
+      </ClusterContext.Provider>
     </StatusContext.Provider>
   );
 }

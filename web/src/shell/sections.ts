@@ -1,5 +1,6 @@
 import type { ComponentType } from "preact";
 import { ClientsPage } from "../pages/clients";
+import { ClusterPage } from "../pages/cluster";
 import { DeadLettersPage } from "../pages/dead-letters";
 import { GroupPage } from "../pages/group";
 import { GroupsPage } from "../pages/groups";
@@ -28,4 +29,5 @@ export const SECTIONS: SectionEntry[] = [
   { section: "topics", shortcut: "p", List: TopicsPage, Item: TopicPage },
   { section: "groups", shortcut: "g", List: GroupsPage, Item: GroupPage },
   { section: "clients", shortcut: "c", List: ClientsPage },
+  { section: "cluster", shortcut: "n", List: ClusterPage },
 ];

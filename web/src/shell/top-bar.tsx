@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useCluster } from "../state/cluster";
 import { language, theme } from "../state/preferences";
 import { listLink } from "../state/route";
 import { useStatus } from "../state/status";
@@ -45,15 +46,16 @@ function Tool({ icon, label, onClick }: { icon: IconName; label: string; onClick
 }
 
 export function TopBar(): JSX.Element {
-  const status = useStatus();
+  const cluster = useCluster().data;
+  const account = useStatus() ?? cluster;
   const otherLanguage = language.value === "en" ? "zh" : "en";
   const otherTheme = theme.value === "light" ? "dark" : "light";
   return (
     <header class="top-bar">
       <SearchBox />
       <div class="actions">
-        {status?.user && <span class="muted">{visible(status.user)}</span>}
-        {status && !status.mayAct && <Badge tone="neutral">{t.shell.readOnly}</Badge>}
+        {account?.user && <span class="muted">{visible(account.user)}</span>}
+        {account && !account.mayAct && <Badge tone="neutral">{t.shell.readOnly}</Badge>}
         <button class="quiet" lang={otherLanguage} onClick={() => language.set(otherLanguage)}>
           {t.shell.otherLanguage}
         </button>

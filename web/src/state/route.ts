@@ -1,7 +1,8 @@
 import { path, type Query } from "../api/path";
 import { Store } from "./store";
 
-export type Section = "overview" | "transactions" | "messages" | "dead-letters" | "topics" | "groups" | "clients";
+export type Section =
+  "overview" | "transactions" | "messages" | "dead-letters" | "topics" | "groups" | "clients" | "cluster";
 
 export interface Route {
   section: string;

@@ -2,7 +2,10 @@ import type { Finding } from "../api/types";
 import type { Words } from "./en";
 import { count } from "./numbers";
 
-const findings: Record<Finding["kind"], (group: string, n: string) => [message: string, advice: string]> = {
+/** `said` is the broker's own sentence, for the names and causes that only it holds. */
+type Translation = (group: string, n: string, said: string) => [message: string, advice: string];
+
+const findings: Record<Finding["kind"], Translation> = {
   parkedTransactions: (_, n) => [
     `有 ${n} 个事务已挂起：回查次数用尽，仍无结论。`,
     "请对照发送方的数据库，提交或回滚；若生产者已恢复，也可以重新回查。",
@@ -26,6 +29,13 @@ const findings: Record<Finding["kind"], (group: string, n: string) => [message: 
   diskFull: () => ["磁盘已满，新消息正被拒绝。", "请扩容磁盘、消费堆积的消息，或删除废弃的消费者组。"],
   deadLetters: (group, n) => [`消费者组 ${group} 有 ${n} 条死信。`, "请先修复消费者，再重新投递；不再需要的可以删除。"],
   conflicts: (_, n) => [`有 ${n} 个事务收到了相互矛盾的结论。`, "请对照发送方的数据库，核实它们的最终状态。"],
+  clusterEtcdUnreachable: (_, __, said) => [`无法连接 etcd（${said}）`, "请恢复 etcd。在此之前，分片无法故障转移。"],
+  clusterOutage: (_, __, said) => [`有分片无法提供服务（${said}）`, "请启动或重新连通其同步副本所在的节点，并查看日志。"],
+  clusterOutOfSync: (_, __, said) => [`有副本未同步（${said}）`, "节点运行并连上主节点后会自动追平。在此之前请勿停止其他节点。"],
+  clusterTooFewReplicas: (_, __, said) => [`副本数不足（${said}）`, "请再启动一个节点，或调低 replicas。"],
+  clusterDraining: (_, __, said) => [`有节点正在排空（${said}）`, "其余副本足够且已同步后，分片即会迁走。若节点不足，请新增一个。"],
+  clusterNodeDown: (_, __, said) => [`有节点离线（${said}）`, "请启动该节点；若已永久下线，请先排空再移除。"],
+  clusterNodesDiffer: (_, __, said) => [`各节点的配置不一致（${said}）`, "请统一配置，否则故障转移后集群的行为会改变。"],
 };
 
 export const zh: Words = {
@@ -36,6 +46,7 @@ export const zh: Words = {
   fromNow: (span) => `${span}后`,
   errors: {
     0: "Broker 没有响应",
+    307: "该分片的主节点是另一个节点",
     400: "输入有误",
     401: "请刷新页面并登录",
     403: "无权执行此操作",
@@ -55,6 +66,7 @@ export const zh: Words = {
     topics: "主题",
     groups: "消费者组",
     clients: "客户端",
+    cluster: "集群",
   },
   shell: {
     skip: "跳到正文",
@@ -187,7 +199,7 @@ export const zh: Words = {
     inspect: "查看",
     moreFindings: (n) => `展开其余 ${count(n)} 项`,
     finding: (finding) => {
-      const [message, advice] = findings[finding.kind](finding.subject ?? "", count(finding.count));
+      const [message, advice] = findings[finding.kind](finding.subject ?? "", count(finding.count), finding.message);
       return { message, advice };
     },
     welcome: "已就绪，等待第一条消息",
@@ -379,4 +391,64 @@ export const zh: Words = {
     resetDone: (topic) => `已重置 ${topic} 的消费位点`,
   },
   clients: { intro: "当前已连接的生产者和消费者。", empty: "没有客户端连接" },
+  cluster: {
+    summary: (cluster, node) => `节点 ${node} 所见的 ${cluster}`,
+    place: (node, shard) => `${node} · 分片 ${shard}`,
+    none: "当前为单节点",
+    noneAdvice: "设置 etcdEndpoints 和 nodeName，即可将它作为集群的第一个节点。",
+    ledBy: (node, shard) => `分片 ${shard} 的主节点是 ${node}`,
+    leaderless: (shard) => `本节点未发现可为分片 ${shard} 提供服务的主节点`,
+    onlyThisPage: "本节点只显示集群状态。事务、消息、主题和消费者组请到主节点查看。",
+    openThere: "在主节点打开此页",
+    openLeader: "打开该分片的控制台",
+    etcdReachable: "etcd 连接正常",
+    etcdUnreachable: "etcd 无法连接",
+    settled: "所有副本均已同步",
+    settledDetail: "所有分片都在提供服务，所有节点都在线。",
+    shards: "分片",
+    shard: "分片",
+    brokerName: "Broker 名称",
+    serving: "服务中",
+    outage: "不可用",
+    leader: "主节点",
+    epoch: "任期",
+    inSync: "已同步",
+    replicas: "副本",
+    outOfSync: "未同步",
+    behind: (size) => `落后 ${size}`,
+    nodes: "节点",
+    node: "节点",
+    up: "在线",
+    down: "离线",
+    draining: "排空中",
+    thisNode: "本节点",
+    leads: "主分片",
+    keeps: "持有分片",
+    release: "版本",
+    actionsTitle: "操作",
+    transfer: "切换主节点",
+    transferTitle: (shard) => `切换分片 ${shard} 的主节点`,
+    transferConsequence: "主节点答复完已接收的请求后，将交接给：",
+    transferred: (node, shard) => `${node} 已成为分片 ${shard} 的主节点`,
+    grow: "增加分片",
+    shardsInAll: "分片总数",
+    growConsequence: "每个分片都会在各节点上占用一组端口。分片增加后无法减少。",
+    grown: "已增加分片",
+    actions: { drain: "排空", undrain: "取消排空", remove: "移除" },
+    confirm: {
+      drain: (node) => `排空 ${node}？`,
+      undrain: (node) => `取消排空 ${node}？`,
+      remove: (node) => `移除 ${node}？`,
+    },
+    consequence: {
+      drain: "它的分片将迁往其他节点，日志会随之复制。",
+      undrain: "它将可以重新持有分片。",
+      remove: "集群将不再记录该节点，其数据目录保持不变。",
+    },
+    done: {
+      drain: (node) => `正在排空 ${node}`,
+      undrain: (node) => `已取消排空 ${node}`,
+      remove: (node) => `已移除 ${node}`,
+    },
+  },
 };

@@ -18,9 +18,9 @@ function isFree(port) {
 }
 
 /** The first of several free ports in a row, below the range that outgoing connections take theirs from. */
-async function freePorts(count) {
+export async function freePorts(count, from = 12_000, to = 30_000) {
   for (;;) {
-    const first = randomInt(12_000, 30_000);
+    const first = randomInt(from, to);
     const free = await Promise.all(Array.from({ length: count }, (_, index) => isFree(first + index)));
     if (free.every(Boolean)) return first;
   }
@@ -33,8 +33,8 @@ export class Broker {
   #process;
 
   /** `accounts` is the text of a plain_acl.yml. */
-  static async create({ settings, accounts } = {}) {
-    const first = await freePorts(5);
+  static async create({ settings, accounts, firstPort } = {}) {
+    const first = firstPort ?? (await freePorts(5));
     const broker = new Broker();
     broker.port = first + 2;
     broker.url = `http://127.0.0.1:${first + 4}/`;

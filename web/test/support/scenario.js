@@ -29,7 +29,7 @@ export function suite(title, scenarios) {
 
 /**
  * A test with a broker and a browser profile of its own. It fails on any console error (a CSP violation is one) that
- * `expectedErrors` does not match, and on any request that leaves the broker.
+ * `expectedErrors` does not match, and on any request that leaves the broker and what it has `allow`ed.
  */
 export function scenario(title, run, { broker: brokerOptions, context: contextOptions, expectedErrors, long } = {}) {
   const skip = long && !process.env.ESCROW_LONG && "runs with ESCROW_LONG=1";
@@ -47,13 +47,15 @@ export function scenario(title, run, { broker: brokerOptions, context: contextOp
     const problems = [];
     context.setDefaultTimeout(PATIENCE_MS);
     context.on("weberror", (error) => problems.push(error.error().stack));
-    context.on("request", (request) => request.url().includes(broker.url) || problems.push(request.url()));
+    const allowed = [broker.url];
+    context.on("request", (request) => allowed.some((url) => request.url().includes(url)) || problems.push(request.url()));
     context.on("console", (message) => {
       if (message.type() === "error" && !expectedErrors?.test(message.text()))
         problems.push(`${message.text()} ${message.location().url}`);
     });
     const page = await context.newPage();
-    await run({ broker, page, open: (route = "") => page.goto(`${broker.url}#/${route}`) });
+    const open = (route = "") => page.goto(`${broker.url}#/${route}`);
+    await run({ test, broker, page, open, allow: (url) => allowed.push(url) });
     assert.deepEqual(problems, []);
   });
 }

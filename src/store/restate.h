@@ -4,6 +4,9 @@
 
 namespace escrow::store {
 
+// A group may lock a million queues, each under a client id of a kibibyte.
+constexpr std::size_t kLocksPerRecord = 1024;
+
 // Passes `append` the records that say all that the catalog holds, apart from queue entries and their bounds.
 // `append` may apply them to `state`.
 template <class Append>
@@ -23,7 +26,11 @@ void restate_catalog(State& state, Append append) {
     for (const auto& [topic, subscription] : group.subscriptions) append(subscription);
     if (!group.members.empty()) append(MembersSet{name, group.members});
     if (!group.offsets.empty()) append(OffsetsSet{name, {group.offsets.begin(), group.offsets.end()}});
-    if (!group.locks.empty()) append(LocksSet{name, {group.locks.begin(), group.locks.end()}});
+    for (auto lock = group.locks.begin(); lock != group.locks.end();) {
+      LocksSet some{name};
+      while (lock != group.locks.end() && some.holders.size() < kLocksPerRecord) some.holders.emplace_back(*lock++);
+      append(std::move(some));  // It adds and removes no lock, so the iterator stays valid.
+    }
     std::vector<LeasesSet> windows;
     windows.reserve(group.windows.size());
     for (const auto& [queue, window] : group.windows) {

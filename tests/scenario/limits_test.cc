@@ -144,6 +144,26 @@ TEST_F(Limits, MembersOfAGroupWithThoseThatJustLeft) {
   EXPECT_TRUE(joins("new", "billing"));
 }
 
+TEST_F(Limits, LocksThatOutgrowOneRecordAreRestated) {
+  const std::string client(limits::kClientIdSize, 'c');
+  std::vector<store::QueueKey> queues;
+  for (int i = 0; queues.size() * client.size() <= log::kMaxRecordSize + kMiB; ++i) {
+    const std::string name = fmt::format("t{}", i);
+    ASSERT_EQ(put_topic(name, limits::kQueuesPerTopic).result(), kSuccess);
+    std::ranges::copy(store().catalog().topic(name)->keys(), std::back_inserter(queues));
+  }
+  ASSERT_TRUE(node.broker().locks.acquire("billing", client, queues));
+  const LogPosition before = store().log().appended();
+  store().trim(store().start(), {});
+  EXPECT_GT(store().log().appended().value - before.value, queues.size() * client.size());
+  EXPECT_EQ(store().catalog().group("billing")->locks.size(), queues.size());
+}
+
+// The other records whose size clients control, with each number at its longest. A queue's key takes 5 bytes.
+static_assert(limits::kQueues * (5 + 9) + kKiB < log::kMaxRecordSize, "offsets");
+static_assert(limits::kLeasesPerQueue * 64 + kKiB < log::kMaxRecordSize, "leases");
+static_assert(limits::kSubscriptionsPerGroup * 256 + kKiB < log::kMaxRecordSize, "the topics that a group pops");
+
 TEST_F(Limits, ALargeGroupLogsItsMembersOnceASecond) {
   const LogPosition before = store().log().appended();
   for (int i = 0; i < 200; ++i) SimConsumer(node, "billing", fmt::format("{:0100}", i)).heartbeat();

@@ -2,7 +2,7 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
-escrow_module(UNITY USES app bench PRIVATE absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::httplib)
+escrow_module(UNITY USES app bench cluster PRIVATE absl::strings CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::httplib)
 
 # The JSON library is compiled once for all commands, and CLI11, which is slower still, beside them.
 set_target_properties(escrow_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

@@ -1,11 +1,13 @@
 #include "cli/rehearsal_folder.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <filesystem>
+
+#include "base/descriptor.h"
 
 namespace escrow::cli {
 namespace {
@@ -51,12 +53,6 @@ class RehearsalFile final : public File {
 };
 
 }  // namespace
-
-Result<Descriptor> share_lock(const std::string& path) {
-  Descriptor lock(::open((path + "/lock").c_str(), O_RDONLY | O_CLOEXEC));
-  if (!lock || ::flock(lock.get(), LOCK_SH | LOCK_NB) == 0) return lock;
-  return fail(Fault::kConflict, "a broker is using {}; stop it first, or ask it with `escrow doctor`", path);
-}
 
 Result<std::shared_ptr<File>> RehearsalFolder::open(const std::string& name, OpenMode mode) {
   const std::string path = path_of(name);

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "base/descriptor.h"
 #include "base/folder.h"
 
 namespace escrow::cli {
-
-// A shared lock on a data folder, which keeps a broker from starting meanwhile. A copy may have no lock file.
-Result<Descriptor> share_lock(const std::string& path);
 
 // A real folder that is only ever opened for reading, and in which every change seems to succeed. So the broker's own
 // recovery can run on it, and reach the verdict that a start would reach.

@@ -1,27 +1,16 @@
-#include <algorithm>
-
 #include "base/logging.h"
 #include "cli/commands.h"
+#include "cli/data_folder.h"
 #include "cli/record_summary.h"
 #include "cli/rehearsal_folder.h"
 #include "cli/store_rescue.h"
 #include "log/recovery.h"
+#include "store/backup.h"
 #include "store/checkpoint.h"
-#include "store/record_codec.h"
 #include "store/state.h"
 
 namespace escrow::cli {
 namespace {
-
-Result<log::Survey> survey_existing(Folder& folder) {
-  const auto names = folder.list();
-  if (!names && names.error().fault != Fault::kNotFound) return names.error();
-  if (names &&
-      std::ranges::any_of(*names, [](const auto& name) { return log::parse_segment_name(name).has_value(); })) {
-    return log::survey(folder, {});
-  }
-  return fail(Fault::kNotFound, "{} holds no log; give the folder that --data-dir named", folder.path_of(""));
-}
 
 // How far the log had been synced at the last checkpoint. Zero if there is none that a start would use.
 Result<LogPosition> checkpointed(const std::string& path, log::Salt salt) {
@@ -41,26 +30,31 @@ Result<LogPosition> checkpointed(const std::string& path, log::Salt salt) {
 Result<Json> read_stopped_folder(const std::string& path, const log::Replay& visit) {
   const auto lock = share_lock(path);
   ESCROW_TRY(lock);
+  const auto nodes_lock = share_nodes_lock(path);
+  ESCROW_TRY(nodes_lock);
+  ESCROW_TRY(mention_further_shards(path));
+  ESCROW_TRY(check_holds_log(path));
+  const auto joined = joined_at(path);
+  ESCROW_TRY(joined);
   RehearsalFolder folder(path + "/log");
-  const auto survey = survey_existing(folder);
+  const auto survey = log::survey(folder, {});
   ESCROW_TRY(survey);
   const auto synced = checkpointed(path, survey->salt);
   ESCROW_TRY(synced);
 
   say::redirect([](say::Level, std::string_view) {});  // Recovery would report repairs that are not being made.
   std::uint64_t records = 0;
-  LogPosition retained_from;
+  store::RetainedStart retained(*joined);
   const auto recovered = log::recover(folder, *survey, survey->segments.front(), [&](const log::Record& record) {
     ++records;
-    if (static_cast<store::Type>(record.type) == store::Type::kTrimmed) {
-      if (const auto trimmed = store::decode<store::Trimmed>(record)) retained_from = trimmed->fact.start;
-    }
+    retained.note(record);
     return visit(record);
   });
   ESCROW_TRY(recovered);
   const std::vector<LogPosition>& segments = recovered->survey.segments;
   const LogPosition end = recovered->end;
-  if (retained_from < segments.front()) return log::damage(folder, retained_from, retained_from, "the file is missing");
+  ESCROW_TRY(retained.check(folder, segments.front()));
+  if (retained.is_catching_up()) print_note("This replica is still catching up, so its log cannot yet stand alone.");
   if (end < *synced)
     return log::damage(folder, segments.back(), end, "no valid record, although a checkpoint covers it");
 
@@ -128,7 +122,10 @@ Status dump_folder(const Arguments& arguments) {
 }  // namespace
 
 Command store_command() {
-  const Option folder{.name = "dir", .value = "DIR", .help = "The data folder of a stopped broker", .required = true};
+  const Option folder{.name = "dir",
+                      .value = "DIR",
+                      .help = "The data folder of a stopped broker, or a shard's in it",
+                      .required = true};
   return {.name = "store",
           .help = "Inspect, repair or back up a data folder",
           .children = {{"dump",
@@ -144,7 +141,7 @@ Command store_command() {
                         {folder, {.name = "--dry-run", .help = "Only list it"}, yes_option(), json_option()},
                         repair_folder},
                        {"backup",
-                        "Copy the log, while its broker runs or not",
+                        "Copy the log of each shard, while its broker runs or not",
                         {{.name = "dir", .value = "DIR", .help = "The broker's data folder", .required = true},
                          {.name = "target", .value = "DIR", .help = "A new or empty folder", .required = true},
                          json_option()},

@@ -1,13 +1,18 @@
 #include "cli/store_rescue.h"
 
+#include <pwd.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include <deque>
 #include <filesystem>
 
 #include "base/posix_folder.h"
+#include "cli/data_folder.h"
 #include "cli/output.h"
 #include "cli/rehearsal_folder.h"
-#include "log/backup.h"
+#include "store/backup.h"
 #include "store/repair.h"
 
 namespace escrow::cli {
@@ -124,18 +129,51 @@ Result<Json> repair_locked_folder(const Arguments& arguments, const std::string&
   return answer;
 }
 
-Status check_holds_log(const std::string& path) {
-  std::error_code error;
-  if (std::filesystem::is_directory(path + "/log", error)) return {};
-  return fail(Fault::kNotFound, "{} holds no log; give the folder that --data-dir named", path);
+// Its bytes must stay those of its peers.
+Status check_is_no_replica(const std::string& path) {
+  const std::string papers = fmt::format("{}/log/{}", path, log::kReplicaFile);
+  if (std::error_code error; !std::filesystem::exists(papers, error)) return {};
+  return fail(Fault::kConflict,
+              "{} is a replica, which mends itself from its peers once its node runs. If no peer with this shard is "
+              "left, delete {} to make it a single node's folder, repair that, and found a new cluster from it",
+              path, papers);
+}
+
+// New segments belong to whoever makes them, and only their owner may open them.
+Status check_is_owner(const std::string& path) {
+  struct stat folder{};
+  if (::stat((path + "/log").c_str(), &folder) != 0 || folder.st_uid == ::geteuid()) return {};
+  const passwd* owner = ::getpwuid(folder.st_uid);
+  const std::string user = owner != nullptr ? owner->pw_name : fmt::format("'#{}'", folder.st_uid);
+  return fail(
+      Fault::kForbidden,
+      "{0} belongs to {1}, whose broker could not open the new files; run `sudo -u {1} escrow store repair {0}`", path,
+      user);
+}
+
+void print_backup(const Json& done) {
+  const std::string target = as_text(done.at("target"));
+  print_line(fmt::format("Copied {} in {}, {}.", count_of(done.at("records"), "record"),
+                         count_of(done.at("segments"), "segment"), as_bytes(done.at("bytes"))));
+  if (done.at("folders") == Json::array({target})) {
+    return print_line(fmt::format("To restore, start a broker with --data-dir on {} or on a copy of it.", target));
+  }
+  print_line("These are the shards of this node, each as a single node's data folder. Other nodes may have more.");
+  for (const Json& folder : done.at("folders")) print_line("  " + as_text(folder));
 }
 
 }  // namespace
 
 Status repair_folder(const Arguments& arguments) {
   const std::string& path = arguments.required("dir");
+  const bool is_dry_run = arguments.has("--dry-run");
+  if (!is_dry_run) ESCROW_TRY(check_is_owner(path));
+  ESCROW_TRY(check_is_no_replica(path));
+  ESCROW_TRY(mention_further_shards(path));
   ESCROW_TRY(check_holds_log(path));
-  if (arguments.has("--dry-run")) {
+  const auto nodes_lock = share_nodes_lock(path);
+  ESCROW_TRY(nodes_lock);
+  if (is_dry_run) {
     const auto lock = share_lock(path);
     ESCROW_TRY(lock);
     return print_answer(arguments, repair_locked_folder(arguments, path), print_repair);
@@ -148,30 +186,49 @@ Status repair_folder(const Arguments& arguments) {
 Status back_up_folder(const Arguments& arguments) {
   const std::string& path = arguments.required("dir");
   const std::string& target_path = arguments.required("target");
-  ESCROW_TRY(check_holds_log(path));
+  const auto shards = further_shards(path);
+  ESCROW_TRY(shards);
+  // A node may hold further shards without the first.
+  const Status first = check_holds_log(path);
+  if (!first && (shards->empty() || first.error().fault != Fault::kNotFound)) return first;
+  std::map<std::string, LogPosition> parts;  // By what follows the path of the data folder.
+  if (first) parts[""];
+  for (const std::string& name : *shards) parts['/' + name];
+  for (auto& [part, position] : parts) {
+    const auto joined = joined_at(path + part);
+    ESCROW_TRY(joined);
+    position = *joined;
+  }
+
   if (std::error_code error;
       std::filesystem::exists(target_path, error) && !std::filesystem::is_empty(target_path, error)) {
     return fail(Fault::kConflict, "{} is not empty; a backup needs a folder of its own", target_path);
   }
   const auto lock = FolderLock::take(target_path);
   ESCROW_TRY(lock);
-  const auto target = open_posix_folder(target_path + "/log");
-  ESCROW_TRY(target);
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
 
-  RehearsalFolder source(path + "/log");
-  const auto copied = log::back_up(source, **target);
+  std::deque<RehearsalFolder> sources;
+  std::vector<std::unique_ptr<Folder>> targets;
+  std::vector<store::Transfer> logs;
+  Json folders = Json::array();
+  for (const auto& [part, joined] : parts) {
+    auto target = open_posix_folder(target_path + part + "/log");
+    ESCROW_TRY(target);
+    logs.push_back({sources.emplace_back(path + part + "/log"), *targets.emplace_back(std::move(*target)), joined});
+    folders.push_back(target_path + part);
+  }
+  const auto copied = store::back_up(logs);
   ESCROW_TRY(copied);
-  const Json summary = {
-      {"target", target_path}, {"segments", copied->segments}, {"records", copied->records}, {"bytes", copied->bytes}};
-  return print_answer(arguments, summary, [](const Json& done) {
-    print_line(fmt::format("Copied {} in {}, {}. To restore, start a broker with --data-dir on {} or on a copy of it.",
-                           count_of(done.at("records"), "record"), count_of(done.at("segments"), "segment"),
-                           as_bytes(done.at("bytes")), as_text(done.at("target"))));
-  });
+  const Json summary = {{"target", target_path},
+                        {"folders", folders},
+                        {"segments", copied->segments},
+                        {"records", copied->records},
+                        {"bytes", copied->bytes}};
+  return print_answer(arguments, summary, print_backup);
 }
 
 }  // namespace escrow::cli

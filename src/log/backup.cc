@@ -56,7 +56,8 @@ Result<Held> hold(Folder& folder) {
 }
 
 // Copies all but the record that closes the segment. Returns where the next segment starts, or zero if it is open.
-Result<LogPosition> copy_records(Scanner& segment, Salt salt, Draft& draft, LogPosition& position, Copied& copied) {
+Result<LogPosition> copy_records(Scanner& segment, Salt salt, LogPosition& position,
+                                 const std::function<void(const Record&)>& copy) {
   if (const auto header = segment.header(); !header && header.error().fault != Fault::kCorrupt) return header.error();
   for (position = segment.base();;) {
     const auto record = segment.record_at(position, salt);
@@ -64,36 +65,73 @@ Result<LogPosition> copy_records(Scanner& segment, Salt salt, Draft& draft, LogP
     if (!*record) return LogPosition();
     position = position_after(**record);
     if ((*record)->type == kSegmentEnd) return LogPosition(page_ceiling(position.value));
-    draft.copy(**record);
-    copied.records += (*record)->type >= kFirstUserType ? 1 : 0;
-    copied.bytes += (*record)->size();
+    copy(**record);
   }
 }
 
-}  // namespace
+// Whether the log ended at `position` of `segment` when that was read, which found no record there. `held` has the
+// segments after it.
+Result<bool> was_the_end(Scanner& segment, LogPosition position, Held& held) {
+  if (position < held.synced || held.segments.size() > 1) return false;
+  const auto remains = segment.remains(position, held.salt);
+  ESCROW_TRY(remains);
+  // The writer creates a segment before it closes the one before, and begins it only afterwards.
+  const auto is_newest = held.segments.empty() ? Result<bool>(true) : held.segments.front().is_blank();
+  ESCROW_TRY(is_newest);
+  if (*is_newest && remains->synced <= position) return true;
+  // It is synced by now, so either the writer has gone on meanwhile and the record is there, or it is damaged.
+  ESCROW_TRY(segment.refresh());
+  const auto record = segment.record_at(position, held.salt);
+  ESCROW_TRY(record);
+  return record->has_value();
+}
 
-Result<Copied> back_up(Folder& source, Folder& target) {
+// For a closed segment that was the newest when it was opened. The writer created its successor before closing it, and
+// retention deletes the older first.
+bool is_missing(Folder& folder, LogPosition closed, LogPosition successor, LogPosition synced) {
+  const auto exists = [&](LogPosition base) { return static_cast<bool>(Scanner::open(folder, base, OpenMode::kRead)); };
+  return successor < synced || (!exists(successor) && exists(closed));
+}
+
+// Empty for a single node's log.
+Result<std::string> read_replica_file(Folder& folder) {
+  const auto file = folder.open(kReplicaFile, OpenMode::kRead);
+  if (!file && file.error().fault == Fault::kNotFound) return std::string();
+  ESCROW_TRY(file);
+  const auto size = (*file)->size();
+  ESCROW_TRY(size);
+  std::string bytes(*size, '\0');
+  ESCROW_TRY((*file)->read(0, bytes));
+  return bytes;
+}
+
+Result<LogPosition> copy_segments(Folder& source, Folder& target, const std::function<void(const Record&)>& visit,
+                                  Copied& copied) {
   auto held = hold(source);
   ESCROW_TRY(held);
-  ESCROW_TRY(target.open(kUnfinishedBackup, OpenMode::kWrite));
-  ESCROW_TRY(target.sync());
-
-  Copied copied;
   std::deque<Scanner>& left = held->segments;
+  const LogPosition start = left.front().base();
   for (bool more = true; more; ++copied.segments) {
     Scanner segment = std::move(left.front());
     left.pop_front();
     Draft draft(target, segment_name(segment.base()), held->salt, segment.base());
     LogPosition position;
-    const auto next = copy_records(segment, held->salt, draft, position, copied);
+    const auto next = copy_records(segment, held->salt, position, [&](const Record& record) {
+      draft.copy(record);
+      copied.bytes += record.size();
+      if (record.type < kFirstUserType) return;
+      ++copied.records;
+      visit(record);
+    });
     ESCROW_TRY(next);
     more = *next && !left.empty();
-    if (more ? left.front().base() != *next : *next && *next < held->synced) {
+    if (more ? left.front().base() != *next : *next && is_missing(source, segment.base(), *next, held->synced)) {
       return damage(source, *next, *next, "the file is missing");
     }
-    // The writer creates a segment before it closes the one before.
-    if (!*next && (position < held->synced || left.size() > 1)) {
-      return damage(source, segment.base(), position, "no valid record, although it had been synced");
+    if (!*next) {
+      const auto ended = was_the_end(segment, position, *held);
+      ESCROW_TRY(ended);
+      if (!*ended) return damage(source, segment.base(), position, "no valid record, although it had been synced");
     }
     if (more) draft.close(*next);
     ESCROW_TRY(draft.finish());
@@ -103,9 +141,32 @@ Result<Copied> back_up(Folder& source, Folder& target) {
     ESCROW_TRY(witness.sync());
   }
   ESCROW_TRY(target.sync());
+  return start;
+}
+
+}  // namespace
+
+Status begin_backup(Folder& target) {
+  ESCROW_TRY(target.open(kUnfinishedBackup, OpenMode::kWrite));
+  return target.sync();
+}
+
+Status finish_backup(Folder& target) {
   ESCROW_TRY(target.remove(kUnfinishedBackup));
-  ESCROW_TRY(target.sync());
-  return copied;
+  return target.sync();
+}
+
+Result<LogPosition> copy_log(Folder& source, Folder& target, const std::function<void(const Record&)>& visit,
+                             Copied& copied) {
+  const auto epochs = read_replica_file(source);
+  ESCROW_TRY(epochs);
+  auto start = copy_segments(source, target, visit, copied);
+  // Under a new leader a replica cuts back its log and writes other records there, which must not be mixed with these.
+  const auto epochs_now = read_replica_file(source);
+  ESCROW_TRY(epochs_now);
+  if (*epochs_now == *epochs) return start;
+  return fail(Fault::kConflict, "the shard of {} changed its leader during the backup; make another",
+              source.path_of(""));
 }
 
 }  // namespace escrow::log

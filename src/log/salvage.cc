@@ -51,14 +51,6 @@ Result<Salt> salt_of_first_mark(Folder& folder, LogPosition base) {
   return Salt();
 }
 
-Result<bool> is_blank(Folder& folder, LogPosition base) {
-  auto segment = Scanner::open(folder, base, OpenMode::kRead);
-  ESCROW_TRY(segment);
-  const auto remains = segment->remains(base, Salt(1));
-  ESCROW_TRY(remains);
-  return remains->end == base;
-}
-
 // Whether it is as long as a segment's header and in its place, or as long as a mark and has a mark's salt.
 Result<bool> held_only_framing(Folder& folder, Salt salt, const Hole& hole) {
   const std::uint64_t size = hole.end.value - hole.begin.value;
@@ -97,6 +89,19 @@ Result<Salvage> find_holes(Folder& folder, Survey survey) {
     }
   }
   return Salvage{std::move(survey), std::move(holes), std::move(gaps)};
+}
+
+// A start takes a closed segment that does not reach up to the next for damaged, even if it has all its records.
+Status add_lost_padding(Folder& folder, Salvage& salvage) {
+  const std::vector<LogPosition>& bases = salvage.survey.segments;
+  for (std::size_t i = 0; i + 1 < bases.size(); ++i) {
+    const auto later = std::ranges::lower_bound(salvage.holes, bases[i + 1], {}, &Hole::end);
+    if (later != salvage.holes.end() && later->end == bases[i + 1]) continue;  // It has lost more than that.
+    const auto segment = Scanner::open(folder, bases[i], OpenMode::kRead);
+    ESCROW_TRY(segment);
+    if (segment->end() < bases[i + 1]) salvage.holes.insert(later, {bases[i], segment->end(), bases[i + 1], true});
+  }
+  return {};
 }
 
 Status write_draft(Folder& folder, const Salvage& salvage, std::size_t index,
@@ -153,7 +158,9 @@ Result<Survey> survey_damaged(Folder& folder) {
 Result<Salvage> assess(Folder& folder, Survey survey) {
   // A segment is begun only once all before it is synced, but it is created a little earlier.
   const std::vector<LogPosition>& bases = survey.segments;
-  const auto unused = is_blank(folder, bases.back());
+  auto newest = Scanner::open(folder, bases.back(), OpenMode::kRead);
+  ESCROW_TRY(newest);
+  const auto unused = newest->is_blank();
   ESCROW_TRY(unused);
   survey.synced = std::max(survey.synced, *unused && bases.size() > 1 ? bases.end()[-2] : bases.back());
   auto salvage = find_holes(folder, std::move(survey));
@@ -176,6 +183,7 @@ Result<Salvage> assess(Folder& folder, Survey survey) {
     ESCROW_TRY(harmless);
     hole.harmless = *harmless;
   }
+  ESCROW_TRY(add_lost_padding(folder, *salvage));
   return salvage;
 }
 

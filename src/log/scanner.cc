@@ -27,17 +27,26 @@ bool looks_like_header(std::string_view bytes) {
 }
 
 // In a binary body every twelfth byte passes for the header of a record of megabytes. To verify them all would take
-// hours, so a large one must be followed by more headers, or by the end of the data.
-bool worth_verifying(std::string_view bytes) {
+// hours, so a large one must be followed by more headers, or end about where the data does: the last `zeros` of `bytes`
+// are zero, and a record may end with some of them.
+bool worth_verifying(std::string_view bytes, std::size_t zeros) {
   if (!looks_like_header(bytes)) return false;
   if (claimed_size(bytes.data()) <= kCheapToVerify) return true;
   for (int count = 1; count < kHeadersToConvince; ++count) {
     bytes.remove_prefix(claimed_size(bytes.data()));
     if (bytes.size() < kRecordHeaderSize) return true;
-    if (all_zero(bytes.substr(0, kRecordHeaderSize))) return count > 1;
+    if (all_zero(bytes.substr(0, kRecordHeaderSize))) {
+      return count > 1 || (bytes.size() <= zeros && zeros < bytes.size() + kPageSize);
+    }
     if (!looks_like_header(bytes)) return false;
   }
   return true;
+}
+
+std::size_t trailing_zeros(std::string_view bytes) {
+  std::string_view data = bytes;
+  while (data.size() >= kPageSize && all_zero(data.substr(data.size() - kPageSize))) data.remove_suffix(kPageSize);
+  return bytes.size() - (data.find_last_not_of('\0') + 1);
 }
 
 }  // namespace
@@ -87,17 +96,22 @@ Result<std::optional<Record>> Scanner::record_at(LogPosition position, Salt salt
 
 Result<std::optional<Record>> Scanner::search(LogPosition position, Salt salt) {
   if (auto record = record_at(position, salt); !record || *record) return record;
+  const auto header = at(position, kRecordHeaderSize);
+  ESCROW_TRY(header);
+  // Only a hint, since the size may be what is damaged: the search does not leap there.
+  const std::uint64_t hint = position.value + (header->size() >= kRecordHeaderSize ? claimed_size(header->data()) : 0);
   for (; position < end(); position.value += kSearchStep) {
     const auto read = at(position, kSearchStep + kHeadersToConvince * kMaxRecordSize);
     ESCROW_TRY(read);
     const std::string_view bytes = *read;
+    const std::size_t zeros = trailing_zeros(bytes);
     for (std::size_t skip = 0; skip < kSearchStep && skip + kRecordHeaderSize <= bytes.size(); ++skip) {
       if (bytes[skip + kRecordHeaderSize - 1] == 0) {
         // No type is zero.
         const std::size_t type = bytes.find_first_not_of('\0', skip + kRecordHeaderSize);
         if (type == std::string_view::npos) break;
         skip = type - kRecordHeaderSize;
-      } else if (worth_verifying(bytes.substr(skip))) {
+      } else if (position.value + skip == hint || worth_verifying(bytes.substr(skip), zeros)) {
         const auto record = verified_record(bytes.substr(skip), salt, LogPosition(position.value + skip));
         if (within(end(), record)) return record;
       }
@@ -122,10 +136,25 @@ Result<Remains> Scanner::remains(LogPosition from, Salt salt) {
         if (mark && mark->type == kMark) remains.synced = load<Mark>(mark->payload.data()).synced;
       }
     }
-    if (position + bytes.size() >= end().value) break;
+    // Under a backup, the file may have become shorter than it was.
+    if (position + bytes.size() >= end().value || bytes.size() <= kMarkSize) break;
     position += bytes.size() - kMarkSize;  // A mark may straddle two reads.
   }
   return remains;
+}
+
+Result<bool> Scanner::is_blank() {
+  const auto found = remains(base_, Salt(1));
+  ESCROW_TRY(found);
+  return found->end == base_;
+}
+
+Status Scanner::refresh() {
+  const auto size = file_->size();
+  ESCROW_TRY(size);
+  size_ = *size;
+  filled_ = 0;
+  return {};
 }
 
 }  // namespace escrow::log

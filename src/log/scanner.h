@@ -23,6 +23,10 @@ class Scanner {
   // The first record at or after `position`, whatever lies between.
   Result<std::optional<Record>> search(LogPosition position, Salt salt);
   Result<Remains> remains(LogPosition from, Salt salt);
+  // Whether it holds only zeros, as a segment does that was created and never begun.
+  Result<bool> is_blank();
+  // Forgets what it has read, for a file that is being written.
+  Status refresh();
 
   [[nodiscard]] File& file() const { return *file_; }
   [[nodiscard]] LogPosition base() const { return base_; }

@@ -42,6 +42,7 @@ void Amender::run() {
   restate_catalog(known_, [&](const auto& fact) { append(fact); });
   settle_transactions();
   settle_timers();
+  if (known_.start < start_ && !plan_.indexed) list_ids_before_start();
 
   Trimmed trimmed{start_, known_.txns.next_id(), known_.timers.next_id()};
   if (const auto& traces = evidence_.txns_without_half; !traces.empty()) {
@@ -67,6 +68,21 @@ void Amender::list_bytes() {
     report({Subject::kBytes, hole.harmless ? Fate::kRestored : Fate::kLost, log::segment_name(hole.segment), 0,
             hole.begin.value - hole.segment.value, hole.end.value - hole.segment.value - 1, remark});
   }
+}
+
+// Without an index nothing tells what the missing oldest segments held, only which ids had been handed out by then.
+void Amender::list_ids_before_start() {
+  constexpr std::string_view kRemark = "those that were still open; no record tells which";
+  const auto& traces = evidence_.txns_without_half;
+  const TxnId end = evidence_.first_txn ? evidence_.first_txn : known_.txns.next_id();
+  for (TxnId id(1); id < end;) {
+    const auto trace = traces.lower_bound(id);
+    const TxnId told = std::min({end, known_.txns.first_from(id), trace == traces.end() ? end : trace->first});
+    if (id < told) report({Subject::kTransactions, Fate::kLost, {}, 0, id.value, told.value - 1, kRemark});
+    id = TxnId(told.value + 1);
+  }
+  const TimerId timer = evidence_.first_timer ? evidence_.first_timer : known_.timers.next_id();
+  if (timer.value > 1) report({Subject::kTimers, Fate::kLost, {}, 0, 1, timer.value - 1, kRemark});
 }
 
 // Gives a definition to each topic that some record names by its id alone.

@@ -22,6 +22,7 @@ class Amender {
   using Fate = Finding::Fate;
 
   void list_bytes();
+  void list_ids_before_start();
   void define_topics();
   void compare_catalogs();
   void settle_transactions();

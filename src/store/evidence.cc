@@ -47,10 +47,12 @@ void Evidence::note_message(const MessageRecord& message, LogPosition position) 
   if (message.txn) {
     txns_without_half.erase(message.txn);
     if (is_new) {
+      if (!first_txn) first_txn = message.txn;
       advance(txns_, message.txn.value, position,
               [&](std::uint64_t id) { txns_without_half[TxnId(id)].skipped = true; });
     }
   }
+  if (!first_timer) first_timer = message.timer.id;
   advance(timers_, message.timer.id.value, position,
           [&](std::uint64_t id) { timers_without_record.insert(TimerId(id)); });
 }

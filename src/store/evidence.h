@@ -43,6 +43,8 @@ class Evidence {
   IdSet<TimerId> timers_without_record;  // That no later record has fired or cancelled.
   TimerId first_timer_after_loss;        // Zero if the loss is at the end.
   Timestamp first_time_after_loss = kNever;
+  TxnId first_txn;  // These two are the first that a surviving record handed out. Zero for none.
+  TimerId first_timer;
 
  private:
   // The newest id that was handed out, and where.

@@ -195,6 +195,17 @@ def test_a_repair_needs_a_stopped_broker_and_a_log(broker, escrow, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a folder away")
+def test_a_repair_by_another_user_than_the_owner_is_refused(broker, escrow, segments):
+    flip(segments[1])
+    shutil.chown(broker.data / "log", "nobody")
+    before = snapshot(broker.data)
+    error = escrow.error("store", "repair", broker.data, "--yes", code=5)
+    assert f"sudo -u nobody escrow store repair {broker.data}" in error
+    assert escrow.json("store", "repair", broker.data, "--dry-run")["findings"]
+    assert snapshot(broker.data) == before
+
+
 def test_a_backup_under_load_has_all_that_was_acknowledged(start_broker, tmp_path):
     broker = start_broker(fileReservedTime="0.00003")
     escrow, producer = CommandLine(broker.url), Producer(broker)
@@ -224,6 +235,19 @@ def test_a_backup_under_load_has_all_that_was_acknowledged(start_broker, tmp_pat
     finally:
         restored.kill()
     assert bodies == sent[: max(len(bodies), acknowledged)]
+
+
+def test_further_shards_are_backed_up_and_never_passed_over_in_silence(broker, escrow, tmp_path):
+    shard = shutil.copytree(ROOT / "tests/fixtures/format-1", broker.data / "shard-1")
+    for command in ("verify", "repair"):
+        assert "stop it first" in escrow.error("store", command, f"{shard}/", code=1)
+    done = escrow.json("store", "backup", broker.data, tmp_path / "both")
+    assert done["folders"] == [str(tmp_path / "both"), str(tmp_path / "both/shard-1")]
+    broker.kill()
+    assert records(escrow, tmp_path / "both/shard-1") == records(escrow, shard)
+    assert f"{shard} holds another shard's log" in escrow.run("store", "verify", broker.data)[1]
+    shutil.rmtree(broker.data / "log")
+    assert escrow.json("store", "backup", broker.data, tmp_path / "one")["folders"] == [str(tmp_path / "one/shard-1")]
 
 
 def crc32c(data, crc):

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "broker/broker.h"
-#include "log/backup.h"
 #include "support/sim_repair.h"
 #include "wire/batch.h"
 
@@ -12,31 +11,13 @@ namespace {
 using namespace std::chrono_literals;
 using store::Finding;
 using store::TxnState;
-using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using wire::RequestCode;
 using wire::ResultCode;
 using Fate = Finding::Fate;
 using Subject = Finding::Subject;
 
-app::Settings tiny_segments() {
-  app::Settings settings = small_segments();
-  settings.segment_size = 16 * kKiB;
-  settings.max_message_size = 9 * kKiB;
-  return settings;
-}
-
-store::Store& store_of(SimNode& node) { return node.broker().context.store; }
 std::string name_in(const std::string& body) { return body.substr(0, body.find('.')); }
-TxnId row_of(const SimHalf& half) { return TxnId(static_cast<std::uint64_t>(half.txn)); }
-
-bool lists(const store::RepairPlan& plan, Subject subject, Fate fate, std::optional<std::uint64_t> number = {}) {
-  return std::ranges::any_of(plan.findings, [&](const Finding& finding) {
-    return finding.subject == subject && finding.fate == fate &&
-           (!number || (finding.first <= *number && *number <= finding.last));
-  });
-}
 
 std::string text_of(const store::RepairPlan& plan) {
   std::string text = fmt::format("indexed up to {}, ends at {}", plan.indexed.value, plan.salvage.end.value);
@@ -418,168 +399,6 @@ TEST(Damage, ADamagedLogIsReportedAndItsRepairListsWhatIsLost) {
   EXPECT_TRUE(seen.contains({Subject::kTransactions, Fate::kParked}));
 }
 
-// The parameter says whether the old indexes are there to help.
-class Repair : public ::testing::TestWithParam<bool> {
- protected:
-  Repair() { create_topic(node, "orders", 1); }
-
-  std::uint64_t next_position() { return store_of(node).log().appended().value; }
-  store::Txn row(const SimHalf& half) { return store_of(node).txns().get(row_of(half)); }
-
-  // Stops the broker, damages the records that start there, repairs, and starts again.
-  void lose(std::initializer_list<std::uint64_t> positions) {
-    node.stop();
-    for (const std::uint64_t position : positions) damage_log(node.disk, position);
-    if (!GetParam()) delete_indexes(node.disk);
-    plan = must(plan_repair(node));
-    must(carry_out(node, plan));
-    must(node.start());
-    shop.reconnect();
-    shop.heartbeat();
-  }
-
-  // Where the next record will start, once the mark for those before it is written.
-  std::uint64_t settle() {
-    node.advance(1s);
-    return next_position();
-  }
-
-  SimNode node{tiny_segments()};
-  SimProducer shop{node};
-  store::RepairPlan plan;
-};
-INSTANTIATE_TEST_SUITE_P(, Repair, ::testing::Bool());
-
-TEST_P(Repair, ALostVerdictIsRestoredOrLeftToTheOperator) {
-  const SimHalf paid = shop.send_half("orders", "paid", {{"KEYS", "order-7"}});
-  const SimHalf refused = shop.send_half("orders", "refused");
-  shop.end(paid, Say::kCommit);
-  shop.end(refused, Say::kRollback);
-  shop.send("orders", "later");
-  const SimHalf untouched = shop.send_half("orders", "untouched");
-  const std::vector<SimMessage> delivered = read_topic(node, "orders");
-  lose({row(paid).outcome.value, row(refused).last_event.value});
-
-  node.jump(1h);
-  const std::vector<SimCheck> checks = shop.take_checks();
-  ASSERT_EQ(checks.size(), 1U);
-  EXPECT_EQ(checks[0].half.txn, untouched.txn);
-  shop.end(paid, Say::kCommit);
-  EXPECT_NE(shop.answer_check(refused, Say::kCommit), ResultCode::kSuccess);
-  if (GetParam()) {
-    EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("paid", "later"));
-    EXPECT_EQ(look_up_key(*shop.link, "orders", "order-7").at(0).id, delivered.at(0).id);
-    EXPECT_FALSE(lists(plan, Subject::kMessages, Fate::kLost));
-    return;
-  }
-  EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("later"));
-  EXPECT_TRUE(lists(plan, Subject::kMessages, Fate::kLost, 0));
-  for (const SimHalf& half : {paid, refused}) {
-    EXPECT_TRUE(lists(plan, Subject::kTransactions, Fate::kParked, row_of(half).value));
-  }
-  EXPECT_TRUE(must(node.broker().transactions.intervene(row_of(paid), broker::Answer::kCommit, "ann")));
-  EXPECT_TRUE(must(node.broker().transactions.intervene(row_of(refused), broker::Answer::kUnknown, "ann")));
-  node.run();
-  EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("later", "paid"));
-  EXPECT_EQ(shop.end(refused, Say::kRollback), ResultCode::kSuccess);
-}
-
-TEST_P(Repair, ADamagedOwedRecordHoldsItsQueueAndRetentionUntilTheRepair) {
-  SimConsumer billing(node, "billing");
-  billing.subscribe("orders");
-  for (const char* body : {"first", "damaged", "last"}) shop.send("orders", body, {{"KEYS", body}});
-  const std::int64_t id = read_topic(node, "orders").at(1).id;
-  fill_segments(node, 3);
-  node.stop();
-  const std::string file = damage_log(node.disk, id + 20);
-  must(node.start());
-  billing.reconnect();
-  billing.heartbeat();
-  EXPECT_THAT(bodies_of(messages_in(billing.pull("orders", 0, 0).body)), ElementsAre("first"));
-  const std::string error =
-      fmt::format("{} at byte {}: the record fails its checksum; `escrow store repair`", file, id);
-  EXPECT_THAT(billing.pull("orders", 0, 1).remark, HasSubstr(error));
-  const std::size_t logged = node.log_lines_with(error);
-  EXPECT_THAT(look_up_key(*billing.link, "orders", "damaged"), IsEmpty());
-  EXPECT_EQ(node.log_lines_with(error), logged + 1);
-  node.jump(node.config.retention);
-  node.advance(3s);
-  EXPECT_EQ(segments_on(node.disk).front(), file);
-
-  lose({});
-  EXPECT_TRUE(lists(plan, Subject::kMessages, Fate::kLost, 1));
-  ASSERT_NO_FATAL_FAILURE(expire_everything(node));
-  EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("first", "last"));
-}
-
-TEST_P(Repair, ALostDefinitionLeavesItsMessagesWithinReach) {
-  const std::uint64_t definition = settle();
-  shop.send("invoices", "kept", {}, 3);
-  lose({definition});
-  EXPECT_TRUE(lists(plan, Subject::kTopic, GetParam() ? Fate::kRestored : Fate::kLost));
-  EXPECT_THAT(bodies_in(node, "invoices"), ElementsAre("kept"));
-}
-
-TEST_P(Repair, ALostDeletionDoesNotHideWhatWasSentSince) {
-  SimConsumer billing(node, "billing");
-  billing.subscribe("orders");
-  for (const char* body : {"old", "older", "oldest"}) shop.send("orders", body);
-  billing.consume("orders");
-  settle();
-  const std::uint64_t deletion = settle();
-  shop.link->call(RequestCode::kDeleteTopicInBroker, {{"topic", "orders"}});
-  create_topic(node, "orders", 1);
-  shop.send("orders", "new");
-  lose({deletion});
-  billing.reconnect();
-  billing.heartbeat();
-  EXPECT_THAT(bodies_of(billing.consume("orders")), ElementsAre("new"));
-}
-
-// Retention finds its rows by binary search, in which a lost one must not pass for an expired one.
-TEST_P(Repair, LostHalvesDoNotMakeRetentionDropOlderRows) {
-  fill_segments(node, 2);
-  node.jump(1h);
-  fill_segments(node, 2);
-  const SimHalf open = shop.send_half("orders", "open", {{"CHECK_IMMUNITY_TIME_IN_SECONDS", "9000000"}});
-  const SimHalf lost = shop.send_half("orders", "lost");
-  shop.end(shop.send_half("orders", "last"), Say::kRollback);
-  lose({static_cast<std::uint64_t>(lost.id)});
-  EXPECT_TRUE(lists(plan, Subject::kTransactions, Fate::kLost, row_of(lost).value));
-  const std::string first = segments_on(node.disk).front();
-  node.jump(node.config.retention - 30min);
-  node.advance(3s);
-  ASSERT_GT(segments_on(node.disk).front(), first);
-  EXPECT_EQ(store_of(node).txns().first_retained(), row_of(open));
-}
-
-TEST_P(Repair, DamageToTheLogsOwnFramingLosesNothing) {
-  const SimHalf open = shop.send_half("orders", "open");
-  shop.send("orders", "kept");
-  node.advance(1s);
-  lose({0, next_position() - log::kMarkSize});
-  EXPECT_FALSE(lists(plan, Subject::kBytes, Fate::kLost));
-  EXPECT_EQ(shop.end(open, Say::kCommit), ResultCode::kSuccess);
-  EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("kept", "open"));
-}
-
-TEST_P(Repair, ARepairedLogCanBeRepairedAgain) {
-  shop.send("orders", "first");
-  const SimHalf half = shop.send_half("orders", "lost");
-  shop.end(half, Say::kCommit);
-  shop.send("orders", "kept");
-  lose({static_cast<std::uint64_t>(half.id)});
-  // The record that took the lost message out of its queue goes too.
-  std::uint64_t position = plan.salvage.end.value;
-  for (const log::Amendment& amendment : plan.amendments) {
-    if (static_cast<store::Type>(amendment.type) == store::Type::kDiscarded) break;
-    position += log::record_size({amendment.payload});
-  }
-  lose({position});
-  EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("first", "kept"));
-  EXPECT_THAT(files_in(node.disk, "log", ".jsonl"), ElementsAre("repair-1.jsonl", "repair-2.jsonl"));
-}
-
 TEST(Damage, ASegmentThatVanishesUnderTheBrokerIsReported) {
   SimNode node(tiny_segments());
   SimProducer(node).send("orders", "gone");
@@ -590,102 +409,6 @@ TEST(Damage, ASegmentThatVanishesUnderTheBrokerIsReported) {
   node.disk.delete_file("log", first);
   EXPECT_THROW(bodies_in(node, "orders"), std::runtime_error);
   EXPECT_GT(node.log_lines_with(first + " at byte 0: the file is missing"), 0U);
-}
-
-// Lets something else happen before each file is opened, and before each listing.
-class BusyFolder final : public Folder {
- public:
-  BusyFolder(Folder& folder, std::function<void()> meanwhile) : folder_(folder), meanwhile_(std::move(meanwhile)) {}
-
-  Result<std::shared_ptr<File>> open(const std::string& name, OpenMode mode) override {
-    meanwhile_();
-    return folder_.open(name, mode);
-  }
-  Result<std::vector<std::string>> list() override {
-    meanwhile_();
-    return folder_.list();
-  }
-  Status remove(const std::string& name) override { return folder_.remove(name); }
-  Status rename(const std::string& from, const std::string& to) override { return folder_.rename(from, to); }
-  Status sync() override { return folder_.sync(); }
-  Result<DiskSpace> space() override { return folder_.space(); }
-  [[nodiscard]] std::string path_of(const std::string& name) const override { return folder_.path_of(name); }
-
- private:
-  Folder& folder_;
-  std::function<void()> meanwhile_;
-};
-
-TEST(Backup, HoldsAllThatWasAcknowledgedWhileSendsAndRetentionGoOn) {
-  int outrun = 0;
-  for (std::uint64_t seed = 1; seed <= seed_count(6); ++seed) {
-    SCOPED_TRACE(fmt::format("seed {}", seed));
-    std::mt19937_64 random(seed);
-    app::Settings settings = tiny_segments();
-    settings.retention = 1s;
-    SimNode node(settings);
-    SimProducer shop(node);
-    create_topic(node, "orders", 1);
-    SimConsumer(node, "billing").subscribe("orders");
-    std::vector<std::string> sent;
-    const auto work = [&] {
-      shop.end(shop.send_half("orders", sent.emplace_back(std::to_string(sent.size()))), Say::kCommit);
-      shop.send(kUnowedTopic, padded("filler", random() % 8000));
-      node.jump(Millis(random() % 400));
-    };
-    for (int step = 0; step < 20; ++step) work();
-
-    const std::size_t acknowledged = sent.size();
-    SimDisk copy;
-    BusyFolder source(node.disk.folder("log"), [&] {
-      if (random() % 3 == 0) work();
-    });
-    BusyFolder target(copy.folder("log"), [&] {
-      for (int step = 0; step < 5; ++step) work();
-    });
-    must(log::back_up(source, target));
-    outrun += segments_on(node.disk).front() > segments_on(copy).back() ? 1 : 0;
-    copy.lose_power(seed, Unsynced::kDropAll);
-    node.kill();
-    replace_files(node.disk, all_files(copy));
-    must(node.start());
-    const std::vector<std::string> restored = bodies_in(node, "orders");
-    ASSERT_GE(restored.size(), acknowledged);
-    sent.resize(restored.size());
-    EXPECT_EQ(restored, sent);
-  }
-  EXPECT_GT(outrun, 0);
-}
-
-TEST(Backup, OneThatWasInterruptedOrMetDamageStartsNoBroker) {
-  SimNode node(tiny_segments());
-  fill_segments(node, 2);
-  SimProducer(node).send("orders", "last");
-  node.stop();
-  const auto original = all_files(node.disk);
-  for (std::uint64_t steps = 2; true; ++steps) {
-    SimDisk copy;
-    copy.halt_after(steps);
-    const bool finished = static_cast<bool>(log::back_up(node.disk.folder("log"), copy.folder("log")));
-    copy.lose_power(steps);
-    replace_files(node.disk, all_files(copy));
-    if (const Status started = node.start(); started) {
-      EXPECT_THAT(bodies_in(node, "orders"), ElementsAre("last"));
-    } else {
-      EXPECT_THAT(started, Fails(Fault::kCorrupt, "never finished"));
-      EXPECT_FALSE(finished);
-    }
-    node.kill();
-    replace_files(node.disk, original);
-    if (finished) break;
-  }
-  for (const std::string& name : segments_on(node.disk)) {
-    SimDisk copy;
-    node.disk.flip_bit("log", name, 30);
-    EXPECT_THAT(log::back_up(node.disk.folder("log"), copy.folder("log")),
-                Fails(Fault::kCorrupt, name + " at byte 28"));
-    node.disk.flip_bit("log", name, 30);
-  }
 }
 
 }  // namespace

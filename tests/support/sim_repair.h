@@ -1,10 +1,21 @@
 #pragma once
 
+#include "broker/broker.h"
 #include "store/repair.h"
 #include "support/sim_storage.h"
 
 // `escrow store repair` for a stopped node.
 namespace escrow::testing {
+
+inline app::Settings tiny_segments() {
+  app::Settings settings = small_segments();
+  settings.segment_size = 16 * kKiB;
+  settings.max_message_size = 9 * kKiB;
+  return settings;
+}
+
+inline store::Store& store_of(SimNode& node) { return node.broker().context.store; }
+inline TxnId row_of(const SimHalf& half) { return TxnId(static_cast<std::uint64_t>(half.txn)); }
 
 inline store::Folders folders_of(SimDisk& disk) { return {disk.folder("log"), disk.folder("index")}; }
 
@@ -20,6 +31,14 @@ inline Status carry_out(SimNode& node, const store::RepairPlan& plan) {
   }
   ESCROW_TRY(store::finish_repair(folders));
   return {};
+}
+
+inline bool lists(const store::RepairPlan& plan, store::Finding::Subject subject, store::Finding::Fate fate,
+                  std::optional<std::uint64_t> number = {}) {
+  return std::ranges::any_of(plan.findings, [&](const store::Finding& finding) {
+    return finding.subject == subject && finding.fate == fate &&
+           (!number || (finding.first <= *number && *number <= finding.last));
+  });
 }
 
 // Flips a bit of the log, and returns the name of its segment.

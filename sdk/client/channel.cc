@@ -9,6 +9,10 @@ namespace escrow::client {
 namespace {
 
 constexpr Millis kDeadlineGrain{50};
+// Counted in looks at the deadlines, so that a pause of this process is not held against the peer.
+constexpr std::size_t kQuietLooks = Millis(1000) / kDeadlineGrain;
+// A request cannot be answered before it has arrived, and the link may be this slow.
+constexpr std::size_t kBytesPerLook = 8 * kKiB;
 
 Cause cause_of(wire::ResultCode code) {
   using enum wire::ResultCode;
@@ -65,14 +69,19 @@ Error Reply::error() const {
 void Channel::call(Request& request, Instant deadline, OnReply on_reply) {
   Buffer& bytes = out();
   const auto opaque = static_cast<std::int32_t>(++requests_);
+  const std::size_t before = bytes.size();
   request.write(bytes, opaque, false, options_.credentials);
-  calls_.emplace_hint(calls_.end(), opaque, Call{deadline, frames_, std::move(on_reply)});
+  calls_.emplace_hint(calls_.end(), opaque, Call{deadline, frames_, bytes.size() - before, std::move(on_reply)});
   watch_deadlines();
 }
 
 void Channel::tell(Request& request) {
   Buffer& bytes = out();
   request.write(bytes, static_cast<std::int32_t>(++requests_), true, options_.credentials);
+}
+
+void Channel::abandon() {
+  if (link_) lose({Cause::kTimedOut, fmt::format("{} fell silent, so another node is asked", address_)});
 }
 
 Buffer& Channel::out() {
@@ -86,7 +95,7 @@ Buffer& Channel::out() {
 
 void Channel::receive(const wire::Frame& frame) {
   ++frames_;
-  down_ = false;
+  down_ = silent_ = false;
   if (!frame.is_response()) {
     if (events_.on_request) events_.on_request(*this, frame);
   } else if (const auto call = calls_.extract(frame.opaque)) {
@@ -98,6 +107,8 @@ void Channel::lose(const Error& error) {
   const std::shared_ptr<Link> link = std::exchange(link_, nullptr);
   link->close();
   down_ = true;
+  silent_ = false;
+  bytes_heard_ = quiet_looks_ = 0;
   for (const auto& [opaque, call] : std::exchange(calls_, {})) {
     call.on_reply({.failure = &error, .may_have_arrived = link->has_connected(), .address = address_});
   }
@@ -109,23 +120,40 @@ void Channel::watch_deadlines() {
   loop_.after(kDeadlineGrain, [this] {
     watching_ = false;
     expire();
+    if (events_.on_silent) watch_silence();
     watch_deadlines();
   });
+}
+
+void Channel::watch_silence() {
+  if (calls_.empty() || std::exchange(bytes_heard_, link_->bytes_received()) != link_->bytes_received()) {
+    quiet_looks_ = 0;
+    silent_ = false;
+    return;
+  }
+  if (++quiet_looks_ == kQuietLooks) events_.on_quiet(*this);
+  if (quiet_looks_ < 2 * kQuietLooks) return;
+  std::size_t largest = 0;
+  for (const auto& [opaque, call] : calls_) largest = std::max(largest, call.size);
+  if (quiet_looks_ < (2 * kQuietLooks) + (largest / kBytesPerLook)) return;
+  quiet_looks_ = 0;
+  silent_ = true;
+  events_.on_silent(*this);
 }
 
 void Channel::expire() {
   const Instant time = now();
   std::vector<std::int32_t> late;
-  bool is_silent = false;
+  bool is_gone = false;
   for (const auto& [opaque, call] : calls_) {
     if (call.deadline > time) continue;
     late.push_back(opaque);
-    is_silent = is_silent || call.frames_before == frames_;
+    is_gone = is_gone || call.frames_before == frames_;
   }
   if (late.empty()) return;
   const Error error{Cause::kTimedOut, fmt::format("{} did not answer in time", address_)};
   // A peer that has vanished closes nothing, so silence is the only sign.
-  if (is_silent) return lose(error);
+  if (is_gone) return lose(error);
   for (const std::int32_t opaque : late) {
     calls_.extract(opaque).mapped().on_reply({.failure = &error, .address = address_});
   }

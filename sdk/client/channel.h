@@ -58,6 +58,10 @@ class Channel {
     std::function<void(Channel&)> on_new_connection;  // May make the first request on it.
     std::function<void(Channel&, const wire::Frame&)> on_request;
     std::function<void()> on_lost;
+    // While calls wait and no byte arrives: the first after a second, which should ask something that is answered at
+    // once, and the second after one more. Then both again.
+    std::function<void(Channel&)> on_quiet;
+    std::function<void(Channel&)> on_silent;
   };
 
   Channel(Loop& loop, const Options& options, std::string address, Events events)
@@ -67,16 +71,21 @@ class Channel {
   void call(Request& request, Instant deadline, OnReply on_reply);
   void call(Request& request, OnReply on_reply) { call(request, now() + options_.timeout, std::move(on_reply)); }
   void tell(Request& request);
+  // Closes the connection, if there is one, and fails the calls that wait.
+  void abandon();
 
   [[nodiscard]] const std::string& address() const { return address_; }
   [[nodiscard]] bool is_connected() const { return link_ && link_->has_connected(); }
   // From a lost connection until the next frame arrives.
   [[nodiscard]] bool is_down() const { return down_; }
+  // From `on_silent` until the next byte arrives or the connection is lost.
+  [[nodiscard]] bool is_silent() const { return silent_; }
 
  private:
   struct Call {
     Instant deadline;
     std::uint64_t frames_before = 0;
+    std::size_t size = 0;
     OnReply on_reply;
   };
 
@@ -85,6 +94,7 @@ class Channel {
   void lose(const Error& error);
   void watch_deadlines();
   void expire();
+  void watch_silence();
 
   Loop& loop_;
   const Options& options_;
@@ -94,6 +104,9 @@ class Channel {
   std::map<std::int32_t, Call> calls_;  // By opaque.
   std::uint32_t requests_ = 0;
   std::uint64_t frames_ = 0;
+  std::uint64_t bytes_heard_ = 0;  // As of the last look at the deadlines.
+  std::size_t quiet_looks_ = 0;
+  bool silent_ = false;
   bool watching_ = false;
   bool down_ = false;
 };

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::chrono::seconds kCalm{5};  // After this long without a failure, the next is met without delay.
 constexpr std::chrono::minutes kQuiet{1};
+constexpr std::chrono::seconds kOneSilence{1};  // Connections that fall silent within this are taken for one node's.
 constexpr std::chrono::hours kLongestWait{24};
 
 std::vector<std::string> name_servers_in(const Options& options) {
@@ -124,7 +125,29 @@ Channel& Cluster::broker(const std::string& name) {
                                if (membership_ && membership_->on_request) membership_->on_request(channel, frame);
                              },
                          .on_lost = [this] { refresh_soon(); }};
+  if (name_servers_.size() > 1) {
+    events.on_quiet = [this](Channel& channel) { send_heartbeat(channel, [] {}); };
+    events.on_silent = [this](Channel& channel) { look_elsewhere(channel); };
+  }
   return brokers_.try_emplace(address, *loop_, options_, address, std::move(events)).first->second;
+}
+
+// Each node of a cluster names itself in its routes, so another name server leads to another node. If it names the same
+// address, that broker is all there is, and its calls wait for their deadlines.
+void Cluster::look_elsewhere(Channel& silent) {
+  if (!is_in_use(silent)) return silent.abandon();
+  if (now() < looked_elsewhere_at_ + kOneSilence) return;
+  looked_elsewhere_at_ = now();
+  name_servers_[std::exchange(name_server_, (name_server_ + 1) % name_servers_.size())]->abandon();
+  fetch_routes([this] {
+    for (auto& [address, channel] : brokers_) {
+      if (channel.is_silent() && !is_in_use(channel)) channel.abandon();
+    }
+  });
+}
+
+bool Cluster::is_in_use(const Channel& channel) const {
+  return std::ranges::any_of(addresses_, [&](const auto& entry) { return entry.second == channel.address(); });
 }
 
 void Cluster::ask_name_server(wire::RequestCode code, const std::string& topic, const OnReply& on_reply,
@@ -196,9 +219,12 @@ void Cluster::fetch_all_brokers(const Task& done) {
 void Cluster::refresh() {
   if (!membership_) return;
   refresh_again_ = std::exchange(refreshing_, true);
-  if (refresh_again_) return;
-  const Steps steps([this] { send_heartbeats(); });
-  if (membership_->every_broker) fetch_all_brokers(steps.add());
+  if (!refresh_again_) fetch_routes([this] { send_heartbeats(); });
+}
+
+void Cluster::fetch_routes(const Task& done) {
+  const Steps steps(done);
+  if (membership_ && membership_->every_broker) fetch_all_brokers(steps.add());
   for (const auto& [topic, entry] : topics_) {
     fetch_route(topic, [this, step = steps.add()](const std::optional<Error>& error) {
       if (error && error->cause != Cause::kNoTopic) fail(*error);

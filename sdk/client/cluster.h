@@ -67,6 +67,9 @@ class Cluster {
                        std::size_t tried = 0);
   void take_route(const std::string& topic, const Reply& reply, bool is_template);
   void fetch_all_brokers(const Task& done);
+  void fetch_routes(const Task& done);
+  void look_elsewhere(Channel& silent);
+  [[nodiscard]] bool is_in_use(const Channel& channel) const;
   void send_heartbeat(Channel& channel, const Task& done);
   void send_heartbeats();
   void refresh_in(Millis delay);
@@ -86,6 +89,7 @@ class Cluster {
   std::map<std::string, Instant> reported_;
   Instant refresh_at_ = Instant::max();
   Instant failed_at_;
+  Instant looked_elsewhere_at_;
   Backoff backoff_;
   bool refreshing_ = false;
   bool refresh_again_ = false;

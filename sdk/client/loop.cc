@@ -52,6 +52,7 @@ class Socket final : public Link, public std::enable_shared_from_this<Socket> {
   }
 
   [[nodiscard]] bool has_connected() const override { return connected_; }
+  [[nodiscard]] std::uint64_t bytes_received() const override { return received_; }
 
   void close() override {
     closed_ = true;
@@ -110,6 +111,7 @@ class Socket final : public Link, public std::enable_shared_from_this<Socket> {
   void read() {
     Completion done = [self = shared_from_this()](asio::error_code error, std::size_t count) {
       self->in_.commit(count);
+      self->received_ += count;
       if (!self->goes_on(error)) return;
       if (const Status handled = self->handle_frames(); !handled) {
         self->lose({Cause::kUnreachable,
@@ -160,6 +162,7 @@ class Socket final : public Link, public std::enable_shared_from_this<Socket> {
   Buffer in_;
   Buffer leaving_;  // Asio points into it, so new frames gather in `next_`.
   Buffer next_;
+  std::uint64_t received_ = 0;
   bool connected_ = false;
   bool writing_ = false;
   bool closed_ = false;

@@ -39,6 +39,7 @@ class Link {
   // What is appended in one turn of the loop leaves in one write, as soon as the connection is up.
   virtual Buffer& out() = 0;
   [[nodiscard]] virtual bool has_connected() const = 0;
+  [[nodiscard]] virtual std::uint64_t bytes_received() const = 0;
   // The listener hears no more.
   virtual void close() = 0;
 };

@@ -212,6 +212,36 @@ TEST_F(Faults, SeveralBrokersShareATopicAndOneStandsInForAnother) {
   for (const Received& message : mailbox_.all()) EXPECT_TRUE(message.body != "together" || message.broker == "west");
 }
 
+// Like the nodes of a cluster, these two share a broker name, and each names itself in its routes.
+TEST_F(Faults, ClientsMoveToAnotherNodeWhenTheirsDiesOrFallsSilent) {
+  for (const bool dies : {true, false}) {
+    Broker first;
+    const Broker second;
+    for (const Broker* node : std::array<const Broker*, 2>{&first, &second}) {
+      use(*node);
+      create_topic(topic_, 1);
+      send({.topic = topic_, .body = "before"});
+    }
+    options_.name_servers = first.name_server() + ";" + second.name_server();
+    options_.refresh_interval = 1h;
+    Mailbox mailbox;
+    Consumer consumer(options_, reading(topic_), mailbox.handler());
+    Producer producer(options_);
+    const auto sending = [&](const std::string& topic) {
+      return text_of(producer.send({.topic = topic, .body = "after"}).error);
+    };
+    EXPECT_EQ(sending("another"), "");
+    mailbox.await(1);
+
+    dies ? first.kill() : first.process().freeze();
+    EXPECT_EQ(sending("another"), "");
+    EXPECT_EQ(sending(topic_), "");
+    eventually("the idle consumer to move", [&] { return mailbox.distinct_bodies().contains("after"); });
+    first.kill();
+  }
+  for (const Error& error : errors_.all()) EXPECT_THAT(error.text, testing::Not(HasSubstr("did not answer in time")));
+}
+
 TEST_F(Faults, AFailureRefreshesTheRoute) {
   Broker before;
   const Broker after;

@@ -4,7 +4,9 @@ import os
 import shutil
 import socket
 import tempfile
+import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,9 +14,18 @@ from .process import Server
 from .settings import Settings, TrialError
 
 
-def is_listening(port: int) -> bool:
+def is_listening(port: int, host: str = "127.0.0.1") -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
+
+
+def wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.05)
+    return True
 
 
 class Broker(ABC):
@@ -23,13 +34,14 @@ class Broker(ABC):
     def __init__(self, settings: Settings, label: str) -> None:
         # Whatever holds one of these ports would get the load.
         for port in (settings.port, settings.broker_port):
-            if is_listening(port):
+            if is_listening(port, settings.host):
                 raise TrialError(f"port {port} is taken; choose other ports with --port")
         self.settings = settings
         self.label = label
         settings.work_folder.mkdir(parents=True, exist_ok=True)
         self.folder = Path(tempfile.mkdtemp(dir=settings.work_folder)).resolve()
         self.data = self.folder / "data"
+        self.further_settings: dict[str, object] = {}  # For the next launch.
         self._server: Server | None = None
 
     @property

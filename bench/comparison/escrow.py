@@ -29,6 +29,6 @@ class Escrow(Broker):
             "httpPort": settings.http_port,
             "grpcPort": settings.grpc_port,
         }
-        options = [f"--set={key}={port}" for key, port in ports.items()]
+        options = [f"--set={key}={value}" for key, value in (ports | self.further_settings).items()]
         command = [*self._launcher, str(settings.binary), "serve", f"--data-dir={self.data}", *options]
         return Server(command, self.folder / "broker.out")

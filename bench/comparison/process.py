@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -27,11 +28,24 @@ class Server:
         self._process.kill()
         self._process.wait()
 
+    @property
+    def id(self) -> int:
+        return self._process.pid
+
+    def pause(self) -> None:
+        self._process.send_signal(signal.SIGSTOP)
+
+    def resume(self) -> None:
+        self._process.send_signal(signal.SIGCONT)
+
     def is_running(self) -> bool:
         return self._process.poll() is None
 
+    def output(self) -> str:
+        return self._output.read_text(errors="replace")
+
     def last_words(self) -> str:
-        return " / ".join(self._output.read_text(errors="replace").splitlines()[-3:])
+        return " / ".join(self.output().splitlines()[-3:])
 
     def cpu_seconds(self) -> float:
         """User and system time of all its threads."""
@@ -46,6 +60,9 @@ class Server:
 
     def disk_bytes_read(self) -> int:
         return self._counter("io", "read_bytes:")
+
+    def disk_bytes_written(self) -> int:
+        return self._counter("io", "\nwrite_bytes:")
 
     def release_mapped_pages(self, folder: Path) -> None:
         """Pages out the files under `folder` that it has mapped, which posix_fadvise alone leaves in the cache.

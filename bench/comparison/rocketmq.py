@@ -6,12 +6,10 @@ interface while a comparison runs.
 
 import json
 import os
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from . import maven
-from .broker import Broker, is_listening
+from .broker import Broker, is_listening, wait_until
 from .process import Server
 from .rows import ASYNC_FLUSH, PROXY
 from .settings import GB, Settings, TrialError
@@ -41,19 +39,12 @@ def label_of(version: str, flush: str) -> str:
     return f"{version} {flush}"
 
 
-def _wait_until(condition: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    return condition()
-
-
 class RocketMq(Broker):
     def __init__(self, settings: Settings, version: str, flush: str) -> None:
         self._classpath = maven.classpath(version, proxy=flush == PROXY)
         super().__init__(settings, label_of(version, flush))
         self._flush = flush
-        self.further_settings: dict[str, object] = {}  # For the next launch.
+        self.jvm_options = list(_BROKER_JVM)
         self._name_server: Server | None = None
 
     def prepare(self) -> None:
@@ -63,7 +54,7 @@ class RocketMq(Broker):
         for role in ("namesrv", "broker"):
             (self.folder / "conf" / f"logback_{role}.xml").write_text(_LOGBACK)
         self._name_server = self._java("namesrv", ["-Xmx256m"], {"listenPort": self.settings.port})
-        if not _wait_until(lambda: is_listening(self.settings.port), 60):
+        if not wait_until(lambda: is_listening(self.settings.port), 60):
             raise TrialError(f"the name server did not start: {self._name_server.last_words()}")
 
     def close(self) -> None:
@@ -77,7 +68,7 @@ class RocketMq(Broker):
             expired = self._log_files()[:-3]
             for path in expired:
                 os.utime(path, (1, 1))
-            _wait_until(lambda: not any(path.exists() for path in expired), 60)
+            wait_until(lambda: not any(path.exists() for path in expired), 60)
         os.sync()
 
     def log_bytes(self) -> int:
@@ -87,20 +78,27 @@ class RocketMq(Broker):
         return sorted(self.data.glob("commitlog/*"))
 
     def _spawn(self) -> Server:
-        configuration = {
+        return self._java("broker", self.jvm_options, self._configuration(self.data) | self.further_settings)
+
+    def _spawn_beside(self, name: str, settings: dict[str, object]) -> Server:
+        """A further broker on the same name server, with its data in the folder `name`."""
+        configuration = self._configuration(self.folder / name) | self.further_settings | settings
+        return self._java("broker", self.jvm_options, configuration, name)
+
+    def _configuration(self, data: Path) -> dict[str, object]:
+        return {
             "brokerName": "broker-a",
             "brokerIP1": "127.0.0.1",
             "brokerIP2": "127.0.0.1",
             "listenPort": self.settings.broker_port,
-            "storePathRootDir": self.data,
-            "storePathCommitLog": self.data / "commitlog",
+            "storePathRootDir": data,
+            "storePathCommitLog": data / "commitlog",
             "flushDiskType": ASYNC_FLUSH if self._flush == PROXY else self._flush,
             "enablePropertyFilter": "true",
             # These two let `make_room` work at any hour, and promptly.
             "deleteWhen": ";".join(f"{hour:02}" for hour in range(24)),
             "cleanResourceInterval": 1000,
         }
-        return self._java("broker", _BROKER_JVM, configuration | self.further_settings)
 
     def _as_proxy(self, broker_file: Path) -> list[str]:
         """The arguments that start the broker inside the proxy's process."""
@@ -110,8 +108,8 @@ class RocketMq(Broker):
         files = ["-bc", str(broker_file), "-pc", str(file)]
         return ["org.apache.rocketmq.proxy.ProxyStartup", "-pm", "local", "-n", self.settings.namesrv, *files]
 
-    def _java(self, role: str, options: list[str], configuration: dict[str, object]) -> Server:
-        file = self.folder / f"{role}.conf"
+    def _java(self, role: str, options: list[str], configuration: dict[str, object], name: str = "") -> Server:
+        file = self.folder / f"{name or role}.conf"
         addresses = {"namesrvAddr": self.settings.namesrv, "bindAddress": "127.0.0.1"}
         file.write_text("".join(f"{key}={value}\n" for key, value in (addresses | configuration).items()))
         main = [f"org.apache.rocketmq.{role}.{role.title()}Startup", "-c", str(file)]
@@ -119,4 +117,4 @@ class RocketMq(Broker):
             main = self._as_proxy(file)
         command = ["java", *options, *_OPENS, f"-Duser.home={self.folder}", "-cp", self._classpath, *main]
         environment = {"ROCKETMQ_HOME": str(self.folder), "NAMESRV_ADDR": self.settings.namesrv}
-        return Server(command, self.folder / f"{role}.out", environment)
+        return Server(command, self.folder / f"{name or role}.out", environment)

@@ -108,9 +108,11 @@ class Standing:
         return None
 
     def show(self, value: float | None) -> str:
-        if value is None:
-            return ""
-        return (f"{value:,.0f}" if value >= 100 else f"{value:.3g}") + self.row.unit
+        return "" if value is None else rounded(value) + self.row.unit
+
+
+def rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def standing(row: Row, results: Results) -> Standing:

@@ -26,7 +26,6 @@ _FAULTS = (
     "lookups_missed",
 )
 _LONGEST_RUN = 1800
-_SDK_LOAD = ROOT / "build/sdk/escrow_sdk_load"
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,14 @@ def _running(command: Sequence[str]) -> Iterator[subprocess.Popen[str]]:
             yield process
         finally:
             process.kill()
+
+
+def sdk_program(name: str) -> str:
+    """Builds one of bench/sdk, and returns its path."""
+    for step in (["--preset", "sdk"], ["--build", "--preset", "sdk", "--target", name]):
+        if subprocess.run(["cmake", *step], cwd=ROOT, capture_output=True).returncode != 0:
+            raise TrialError(f"`cmake {' '.join(step)}` failed")
+    return str(ROOT / "build/sdk" / name)
 
 
 class Session:
@@ -87,10 +94,8 @@ class Session:
             return self._watch(client)
 
     def run_sdk(self, topic: str, arguments: Sequence[object]) -> Outcome:
-        for step in (["--preset", "sdk"], ["--build", "--preset", "sdk", "--target", _SDK_LOAD.name]):
-            if subprocess.run(["cmake", *step], cwd=ROOT, capture_output=True).returncode != 0:
-                raise TrialError(f"`cmake {' '.join(step)}` failed")
-        with _running([str(_SDK_LOAD), self.broker.settings.namesrv, topic, *map(str, arguments)]) as client:
+        program = sdk_program("escrow_sdk_load")
+        with _running([program, self.broker.settings.namesrv, topic, *map(str, arguments)]) as client:
             return self._watch(client)
 
     def _bench(self, options: Options) -> list[str]:

@@ -43,10 +43,11 @@ class Settings:
     work_folder: Path
     port: int  # The name server's. A broker takes a few of the next ten.
     effort: Effort
+    host: str = "127.0.0.1"
 
     @property
     def namesrv(self) -> str:
-        return f"127.0.0.1:{self.port}"
+        return f"{self.host}:{self.port}"
 
     @property
     def http_port(self) -> int:

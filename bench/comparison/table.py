@@ -4,7 +4,7 @@ from .results import Results
 from .rows import CLIENTS, SECTIONS, Standing, standing
 
 
-def _line(entry: Standing) -> str:
+def table_line(entry: Standing) -> str:
     row = entry.row
     target = ""
     if row.lead is not None:
@@ -29,7 +29,7 @@ def markdown(results: Results) -> str:
         if measured := [entry for entry in entries if entry.ours is not None or entry.theirs is not None]:
             sides = "C++ SDK | Official Java client" if title == CLIENTS else "Escrow | RocketMQ"
             lines += [f"| {title} | {sides} | Better by | Target | Met |", "|---|--:|--:|--:|--:|---|"]
-            lines += [*map(_line, measured), ""]
+            lines += [*map(table_line, measured), ""]
     lines.append(f"Measured on {results.machine} with {', then '.join(f'`{line}`' for line in results.commands)}.")
     if results.problems:
         lines += ["", "Problems:", *(f"- {where}: {what}" for where, what in results.problems.items())]

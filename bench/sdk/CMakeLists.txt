@@ -1,3 +1,5 @@
-add_executable(escrow_sdk_load load.cc)
-target_link_libraries(escrow_sdk_load PRIVATE Escrow::client)
-set_target_properties(escrow_sdk_load PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(program load probe)
+  add_executable(escrow_sdk_${program} ${program}.cc)
+  target_link_libraries(escrow_sdk_${program} PRIVATE Escrow::client)
+  set_target_properties(escrow_sdk_${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()

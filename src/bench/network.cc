@@ -7,7 +7,6 @@
 #include <asio/steady_timer.hpp>
 #include <deque>
 #include <optional>
-#include <vector>
 
 namespace escrow::bench {
 namespace {
@@ -16,6 +15,8 @@ using asio::ip::tcp;
 
 // Reads and writes of this size make system calls cheap, and still find their bytes in the processor's cache.
 constexpr std::size_t kChunkSize = 128 * kKiB;
+// Between two looks at what has arrived. Writing to hundreds would hold the consumer up for milliseconds.
+constexpr std::size_t kWritesAtOnce = 8;
 
 void append_request(Buffer& out, const Request& request, std::int32_t opaque) {
   wire::FrameWriter frame(out, wire::request_header(request.code, opaque));
@@ -39,7 +40,7 @@ struct Loop {
 
   asio::io_context context{ASIO_CONCURRENCY_HINT_UNSAFE};
   wire::FrameParser parser;
-  std::vector<Socket*> unflushed;
+  std::deque<Socket*> unflushed;
   Time arrival{};
   Status status;
   std::int32_t call_opaque = kIgnoredOpaque - 1;
@@ -59,9 +60,11 @@ class Socket final : public Connection {
 
   Buffer& out() override {
     if (out_.size() >= kChunkSize) write();
-    if (!std::exchange(unflushed_, true)) loop_.unflushed.push_back(this);
+    if (!std::exchange(unflushed_, true)) first_ ? loop_.unflushed.push_front(this) : loop_.unflushed.push_back(this);
     return out_;
   }
+
+  void write_first() override { first_ = true; }
 
   void flush() {
     unflushed_ = false;
@@ -137,6 +140,7 @@ class Socket final : public Connection {
   Buffer in_;
   Buffer out_;
   std::size_t missing_ = 0;  // Of the frame that has partly arrived.
+  bool first_ = false;
   bool unflushed_ = false;
   bool blocked_ = false;
 };
@@ -172,9 +176,18 @@ class AsioNetwork final : public Network {
   }
 
   Status wait(Time until) override {
-    for (Socket* socket : loop_.unflushed) socket->flush();
-    loop_.unflushed.clear();
+    for (std::size_t written = 0; written < kWritesAtOnce && !loop_.unflushed.empty(); ++written) {
+      loop_.unflushed.front()->flush();
+      loop_.unflushed.pop_front();
+    }
     ESCROW_TRY(loop_.status);
+    loop_.context.restart();
+    if (loop_.unflushed.empty() && until > read_clock()) await_arrival(until);
+    loop_.context.poll();
+    return loop_.status;
+  }
+
+  void await_arrival(Time until) {
     // Setting the alarm is a system call, so one that rings too soon is left alone.
     if (until < alarm_at_) {
       alarm_at_ = until;
@@ -183,10 +196,7 @@ class AsioNetwork final : public Network {
         if (!cancelled) alarm_at_ = Time::max();
       });
     }
-    loop_.context.restart();
     loop_.context.run_one();
-    loop_.context.poll();
-    return loop_.status;
   }
 
   [[nodiscard]] Time arrival() const override { return loop_.arrival; }

@@ -20,6 +20,8 @@ class Connection {
   virtual ~Connection() = default;
   // Where to append whole frames. They leave at the next Network::wait, or sooner once many have gathered.
   virtual Buffer& out() = 0;
+  // From now on it goes ahead of the other connections that have something to send.
+  virtual void write_first() = 0;
 };
 
 // The requests that are not part of the load, which may cost what they like.
@@ -58,7 +60,7 @@ class Network {
   // For another protocol. `reader` is given the bytes that have arrived, and returns how many it has used.
   using Reader = std::function<Result<std::size_t>(std::string_view)>;
   virtual Result<Connection*> connect_bytes(const std::string& address, Reader reader) = 0;
-  // Sends what has gathered, then handles what arrives. Returns after the first arrivals, or at `until`.
+  // Sends some of what has gathered, then handles what arrives. Returns after the first arrivals, or at `until`.
   virtual Status wait(Time until) = 0;
   // When the frames being handled were read.
   [[nodiscard]] virtual Time arrival() const = 0;

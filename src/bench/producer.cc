@@ -5,6 +5,12 @@
 #include "bench/plan.h"
 
 namespace escrow::bench {
+namespace {
+
+// The consumer shares this thread. A producer that is behind its schedule would keep it ever longer.
+constexpr std::size_t kSendsAtOnce = 256;
+
+}  // namespace
 
 Producer::Producer(Context& context)
     : context_(context), backlog_limit_(backlog_limit(context.options)), lanes_(context.options.in_flight) {
@@ -22,7 +28,7 @@ Time Producer::advance(Time now) {
     send(lanes_[refused_.front().lane].stamps, now);
   }
   const Time next_retry = refused_.empty() ? Time::max() : refused_.front().retry_at;
-  while (true) {
+  for (std::size_t started = 0; started < kSendsAtOnce; ++started) {
     // A paced send that is late keeps its place in the schedule, so its latency includes the time it was held up.
     const Time meant_at =
         phase_.rate > 0 ? phase_.start + nanos(Seconds(static_cast<double>(sent_in_phase_) / phase_.rate)) : now;
@@ -31,6 +37,7 @@ Time Producer::advance(Time now) {
     if (meant_at > now) return std::min(meant_at, next_retry);
     start_send(meant_at, now);
   }
+  return now;
 }
 
 void Producer::start_send(Time meant_at, Time now) {

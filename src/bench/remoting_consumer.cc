@@ -32,6 +32,7 @@ Status RemotingConsumer::connect() {
       network.connect(context_.route.address, std::bind_front(&RemotingConsumer::handle, this));
   ESCROW_TRY(connection);
   connection_ = *connection;
+  connection_->write_first();
   ESCROW_TRY(network.demand(*connection_, consumer_heartbeat(options, client_id_, subscription_version_)));
   for (std::uint32_t topic = 0; topic < options.topics; ++topic) {
     for (std::uint32_t id = 0; id < options.queues; ++id) ESCROW_TRY(add_queue({options.topic_name(topic), id}));

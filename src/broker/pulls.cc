@@ -9,8 +9,10 @@
 namespace escrow::broker {
 namespace {
 
-// With this, a client that asks for much and reads nothing holds a bounded amount of memory.
-constexpr std::size_t kReadsPerConnection = 8;
+// With this, a client that asks for much and reads nothing holds a bounded amount of memory. A large read counts as
+// several. There is room for small ones on dozens of queues, or a consumer that has fallen behind would stay there.
+constexpr std::size_t kReadsPerConnection = 64;
+constexpr std::size_t kSmallRead = 128 * kKiB;
 
 // A job knows its place in each list that it is in, so that leaving one takes no search.
 template <class Job>
@@ -162,10 +164,13 @@ void Pulls::attempt(const JobPtr& job, bool index_is_warm) {
 }
 
 void Pulls::read(const JobPtr& job, std::vector<Scan::Candidate> wanted) {
-  ++loads_[job->connection].reads;
-  read_bodies(context_, std::move(wanted), [this, job](const auto& candidates, const auto& records) {
+  std::size_t bytes = 0;
+  for (const Scan::Candidate& candidate : wanted) bytes += candidate.entry.delivery.body_size;
+  const std::size_t count = 1 + bytes / kSmallRead;
+  loads_[job->connection].reads += count;
+  read_bodies(context_, std::move(wanted), [this, job, count](const auto& candidates, const auto& records) {
     if (rules_.clients.find(job->connection) == nullptr) return;
-    --loads_[job->connection].reads;
+    loads_[job->connection].reads -= count;
     if (!records) {
       const auto trimmed = [&](const auto& candidate) {
         return candidate.entry.delivery.body < context_.store.start();

@@ -17,6 +17,14 @@ class Guest : public net::Session, public ForwardingLink {
     lobby.blocked_.erase(this);
   }
 
+  void begin_visit() final {
+    if (served) served->begin_visit();
+  }
+  void end_visit(bool long_absence) final {
+    if (served) served->end_visit(long_absence);
+  }
+  [[nodiscard]] Input expected() const final { return served ? served->expected() : Input::kOther; }
+
   // Called after a change of the lobby's standing, each tick, and each turn while it is blocked.
   virtual void attend(bool tick) = 0;
   // These three are only for one that `is_served`.

@@ -63,6 +63,13 @@ class Shaking : public net::Session, public ForwardingLink {
   }
 
   [[nodiscard]] std::size_t buffered() const final { return inner_ ? inner_->buffered() : 0; }
+  void begin_visit() final {
+    if (inner_) inner_->begin_visit();
+  }
+  void end_visit(bool long_absence) final {
+    if (inner_) inner_->end_visit(long_absence);
+  }
+  [[nodiscard]] Input expected() const final { return inner_ ? inner_->expected() : Input::kOther; }
   Buffer& output() final { return proved_ ? behind().output() : early_output_; }
 
  protected:

@@ -4,13 +4,18 @@
 
 #include <asio/post.hpp>
 
+#include "base/clock.h"
+
 namespace escrow::net {
 namespace {
 
 constexpr std::size_t kReadSize = 256 * kKiB;
 constexpr std::size_t kSmallRemainder = 32 * kKiB;
 constexpr std::size_t kBulkyRead = 16 * kKiB;
-constexpr std::size_t kCrowdedTurn = 2 * kMiB;
+constexpr std::size_t kCrowdedTurn = 4 * kReadSize;
+// Half of the log's tail in memory. A visit takes no more, and a wait is long once the others have brought as much.
+constexpr std::size_t kLongVisit = 16 * kMiB;
+constexpr Millis kLongestPause{100};  // Of a visit. Past it the cause may be this connection alone.
 constexpr std::size_t kCongestion = 2 * kMiB;
 // What the kernel may hold beyond the peer's window. By itself it would take several MiB for each that never reads.
 constexpr int kUnsentInKernel = 256 * kKiB;
@@ -80,10 +85,13 @@ bool Connection::congested() const {
 void Connection::await_input() {
   stalled_ = stalled_ || !accepts_input();
   if (stalled_) return resume();
-  if (waiting_to_gather_ || waiting_for_turn_ || std::exchange(awaiting_input_, true)) return;
+  if (waiting_to_gather_ || in_line_ || std::exchange(awaiting_input_, true)) return;
   socket_.async_wait(Socket::wait_read, [self = shared_from_this()](std::error_code /*seen by the read*/) {
     self->awaiting_input_ = false;
-    if (self->accepts_input() && self->may_read()) self->read();
+    if (self->accepts_input() && self->may_read()) {
+      const bool urgent = self->session_->expected() == Session::Input::kUrgent;
+      if (const std::size_t received = self->read(); !urgent) self->load_ = received;
+    }
     self->await_input();
   });
 }
@@ -91,11 +99,19 @@ void Connection::await_input() {
 bool Connection::may_read() {
   if (trusted_) return true;
   // A consumer gets one answer a turn for each queue. If a flood of sends made turns long, it would starve.
-  if (bulky_ && owner_.gathering != this && (owner_.read_in_turn >= kCrowdedTurn || !owner_.waiting_for_turn.empty())) {
-    waiting_for_turn_ = true;
-    owner_.waiting_for_turn.push_back(shared_from_this());
-    return false;
-  }
+  const bool crowded = owner_.crowded() || owner_.read_in_all - owner_.read_before_turn >= kCrowdedTurn;
+  if (!crowded || owner_.gathering == this) return may_gather();
+  const Session::Input input = session_->expected();
+  if (input == Session::Input::kUrgent || (input == Session::Input::kOther && load_ < kBulkyRead)) return may_gather();
+  if (load_ >= kBulkyRead) shrink();
+  // It is due once each of the others could have had as much, so one that brings little passes those that flood.
+  in_line_ = true;
+  joined_at_ = owner_.read_in_all;
+  owner_.line.emplace(joined_at_ + load_ * owner_.line.size(), shared_from_this());
+  return false;
+}
+
+bool Connection::may_gather() {
   // Large requests that all grew at once could fill the budget before any of them was whole.
   if (unread_.size() <= kSmallRemainder || !owner_.memory.tight()) return true;
   if (owner_.gathering == nullptr) owner_.gathering = this;
@@ -105,10 +121,26 @@ bool Connection::may_read() {
   return false;
 }
 
-void Connection::take_turn() {
-  waiting_for_turn_ = bulky_ = false;
+void Connection::begin_visit() {
+  load_ = 0;
   progressed_at_ = Stopwatch::now();
+  if (session_) session_->begin_visit();
+}
+
+Connection::Visit Connection::continue_visit() {
+  // The disk would pause the next one too. What was held back meanwhile is delivered before more is read.
+  const bool was_paused =
+      std::exchange(visit_paused_, paused_ && session_ && Stopwatch::now() - progressed_at_ < kLongestPause);
+  if (visit_paused_) return Visit::kPaused;
+  if (was_paused) return Visit::kGoesOn;
+  const bool readable = !stalled_ && accepts_input() && load_ < kLongVisit && may_gather();
+  const std::size_t received = readable ? read() : 0;
+  load_ += received;
+  if (received >= kBulkyRead) return Visit::kGoesOn;
+  in_line_ = false;
+  if (session_) session_->end_visit(readable && owner_.read_in_all - joined_at_ - load_ >= kLongVisit);
   await_input();
+  return Visit::kOver;
 }
 
 void Connection::gather() {
@@ -124,7 +156,7 @@ void Connection::note_arrivals(Stopwatch::time_point now) {
   if (accepts_input() && socket_.available(ignored) >= kSmallRemainder) progressed_at_ = owner_.gathered_at = now;
 }
 
-void Connection::read() {
+std::size_t Connection::read() {
   if (unread_.empty() && all_sent()) progressed_at_ = Stopwatch::now();
   // A large request gathers in the connection's own buffer, which grows only with the bytes that really arrive.
   const bool share = unread_.size() <= kSmallRemainder;
@@ -134,14 +166,13 @@ void Connection::read() {
     input.append(unread_.view());
     unread_.clear();
   }
-  const std::size_t most = owner_.waiting_for_turn.empty() ? kReadSize : kReadSize / 4;
+  const std::size_t most = owner_.crowded() ? kLineShare : kReadSize;
   const std::size_t small = trusted_ ? 4 * kReadSize : std::min(most, owner_.memory.allowance(owner_.count()));
   const std::size_t size = share ? small : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
   const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
   input.commit(received);
-  bulky_ = received >= kBulkyRead;
-  owner_.read_in_turn += received;
+  owner_.read_in_all += received;
   owner_.begin_work();
   if (!error) {
     if (const Status unwrapped = plain_ ? Status() : unwrap(input, received); unwrapped) {
@@ -155,6 +186,7 @@ void Connection::read() {
   }
   if (share) unread_.append(input.view());
   owner_.memory.tight() ? shrink() : recount();
+  return received;
 }
 
 // Tells TLS from plain text by the first byte. With TLS, it replaces the end of `input` with what that decrypts to.
@@ -190,7 +222,7 @@ void Connection::deliver(Buffer& input) {
 
 // Waiting for the disk, or in a line that moves, is not the peer's fault.
 Stopwatch::duration Connection::stuck_for(Stopwatch::time_point now) const {
-  if (paused_ || waiting_for_turn_) return {};
+  if (paused_ || in_line_) return {};
   return now - (waiting_to_gather_ ? std::max(progressed_at_, owner_.gathered_at) : progressed_at_);
 }
 

@@ -4,6 +4,7 @@
 #include <asio/ip/tcp.hpp>
 #include <chrono>
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "net/link.h"
@@ -17,6 +18,9 @@ using Socket = asio::basic_stream_socket<asio::ip::tcp, asio::io_context::execut
 using Stopwatch = std::chrono::steady_clock;
 
 class Connection;
+
+// What the line may bring in one turn: a small part of what a consumer can take in one, so that it catches up.
+constexpr std::size_t kLineShare = 64 * kKiB;
 
 // What connections need from the loop that owns them.
 class ConnectionOwner {
@@ -41,8 +45,12 @@ class ConnectionOwner {
   Stopwatch::time_point gathered_at;  // When it last made headway.
   std::deque<std::shared_ptr<Connection>> waiting_to_gather;
 
-  std::size_t read_in_turn = 0;
-  std::deque<std::shared_ptr<Connection>> waiting_for_turn;
+  // Bytes read from all connections are the clock of the line.
+  std::uint64_t read_in_all = 0;
+  std::uint64_t read_before_turn = 0;
+  std::multimap<std::uint64_t, std::shared_ptr<Connection>> line;  // By when each is due.
+  std::shared_ptr<Connection> visited;
+  [[nodiscard]] bool crowded() const { return visited || !line.empty(); }
 };
 
 class Connection final : public TcpLink, public std::enable_shared_from_this<Connection> {
@@ -70,8 +78,10 @@ class Connection final : public TcpLink, public std::enable_shared_from_this<Con
   void resume();
   // Ends its wait in `waiting_to_gather`.
   void gather();
-  // Ends its wait in `waiting_for_turn`.
-  void take_turn();
+  // For the first in `line`. A visit reads once a turn, until it is over.
+  enum class Visit : std::uint8_t { kGoesOn, kPaused, kOver };
+  void begin_visit();
+  Visit continue_visit();
   // For the one that is gathering. While its bytes wait for the broker, neither it nor the line behind it is stuck.
   void note_arrivals(Stopwatch::time_point now);
 
@@ -93,7 +103,8 @@ class Connection final : public TcpLink, public std::enable_shared_from_this<Con
   void prepare_socket();
   void await_input();
   bool may_read();
-  void read();
+  bool may_gather();
+  std::size_t read();
   Status unwrap(Buffer& input, std::size_t received);
   void deliver(Buffer& input);
   void recount();
@@ -115,9 +126,11 @@ class Connection final : public TcpLink, public std::enable_shared_from_this<Con
   std::size_t memory_ = 0;
   Stopwatch::time_point progressed_at_ = Stopwatch::now();
   int quiet_seconds_ = 0;
+  std::size_t load_ = 0;  // What its last visit or ordinary read brought.
+  std::uint64_t joined_at_ = 0;
   bool waiting_to_gather_ = false;
-  bool waiting_for_turn_ = false;
-  bool bulky_ = false;  // Its last read was large, and it has not waited for a turn since.
+  bool in_line_ = false;  // Until the end of its visit.
+  bool visit_paused_ = false;
   bool awaiting_input_ = false;
   bool awaiting_room_ = false;
   bool flush_requested_ = false;

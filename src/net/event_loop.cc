@@ -78,7 +78,8 @@ class EventLoop::Impl final : public ConnectionOwner {
     for (const auto& connection : std::exchange(connections_, {})) connection->abandon();
     to_flush_.clear();
     waiting_to_gather.clear();
-    waiting_for_turn.clear();
+    line.clear();
+    visited.reset();
   }
 
   [[nodiscard]] const auto& connections() const { return connections_; }
@@ -141,12 +142,9 @@ class EventLoop::Impl final : public ConnectionOwner {
       waiting_to_gather.pop_front();
     }
     if (memory.tight()) next = std::min(next, now + kReliefInterval);
-    read_in_turn = 0;
-    if (!waiting_for_turn.empty()) {
-      waiting_for_turn.front()->take_turn();
-      waiting_for_turn.pop_front();
-      next = now;
-    }
+    read_before_turn = read_in_all;
+    if (serve_line()) next = now;
+    if (visited) next = std::min(next, now + kReliefInterval);
 
     if (next <= now) return request_turn();
     if (next >= wake_at_) return;  // Setting a timer is a costly system call, and an early turn does no harm.
@@ -157,6 +155,21 @@ class EventLoop::Impl final : public ConnectionOwner {
       wake_at_ = kNever;
       request_turn();
     });
+  }
+
+  // Gives the line its share of a turn. Returns whether it wants the next turn at once.
+  bool serve_line() {
+    while (crowded()) {
+      if (read_in_all - read_before_turn >= kLineShare) return true;
+      if (!visited) {
+        visited = std::move(line.extract(line.begin()).mapped());
+        visited->begin_visit();
+      }
+      const Connection::Visit visit = visited->continue_visit();
+      if (visit != Connection::Visit::kOver) return visit == Connection::Visit::kGoesOn;
+      visited.reset();
+    }
+    return false;
   }
 
   // Frees memory: first what is unused, then that of peers that are stuck, and past the limit anybody's. Those go

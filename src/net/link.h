@@ -53,6 +53,18 @@ class Session {
   virtual bool go_away() { return false; }
   // Whether no reply is held back or being prepared.
   [[nodiscard]] virtual bool idle() const { return true; }
+
+  // When there is more input than the core can take, the connections that bring much of it wait in a line, and each
+  // is read to its end in a visit. With `long_absence` that end was reached, and the next visit is far off.
+  virtual void begin_visit() {}
+  virtual void end_visit(bool /*long_absence*/) {}
+  enum class Input : std::uint8_t {
+    kUrgent,   // Never waits in the line.
+    kOther,    // Waits if it comes in bulk.
+    kNewWork,  // Waits however little it is.
+  };
+  // What the next read is likely to bring.
+  [[nodiscard]] virtual Input expected() const { return Input::kOther; }
 };
 
 using SessionFactory = std::function<std::unique_ptr<Session>(TcpLink&)>;

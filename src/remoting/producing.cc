@@ -1,4 +1,5 @@
 #include "base/logging.h"
+#include "broker/names.h"
 #include "protocol/recall_handle.h"
 #include "remoting/handlers.h"
 #include "wire/batch.h"
@@ -104,10 +105,18 @@ void submit(Request& request, const broker::Send& send) {
       return reply.refuse(receipt.error());
     }
     reply.send(When::kSettled, ResultCode::kSuccess, {}, [&](wire::FrameWriter& frame, Session& session) {
+      if (receipt->txn) session.chase().note_half(receipt->txn);
       write_receipt(frame, reply.service(), session, *receipt);
     });
   });
   if (request.broker.sends.under_pressure()) request.session.slow_down();
+}
+
+void shed(Request& request) {
+  ++request.broker.context.counters.refused_sends;
+  request.reply.send(When::kSettled, ResultCode::kServiceNotAvailable,
+                     "the broker is overloaded, and takes verdicts first; try again",
+                     [](wire::FrameWriter&, Session&) {});
 }
 
 }  // namespace
@@ -115,7 +124,13 @@ void submit(Request& request, const broker::Send& send) {
 Status send(Request& request) {
   const auto command = decode_send(request);
   ESCROW_TRY(command);
-  submit(request, *command);
+  request.session.note_send();
+  // Nobody would repeat a one-way send, and a consumer's retry is no new work.
+  if (request.session.chase().chasing() && !request.reply.one_way() && !broker::names::is_retry_topic(command->topic)) {
+    shed(request);
+  } else {
+    submit(request, *command);
+  }
   return {};
 }
 
@@ -173,6 +188,7 @@ Status end_transaction(Request& request) {
   } else if (answer != sys_flag::kTransactionNone) {
     return fail(Fault::kInvalid, "commitOrRollback must be 0, 8 or 12, not {}", answer);
   }
+  request.session.chase().note_verdict(verdict.txn);
   request.broker.transactions.end(verdict, [reply = request.reply](const Status& status) {
     if (!status && status.error().fault != Fault::kConflict) mention_unheard(reply, "a verdict", status.error());
     reply.done(status);

@@ -41,6 +41,7 @@ bool Session::idle() const { return held_.empty() && reads_.use_count() == 1 && 
 
 std::size_t Session::receive(std::string_view input) {
   std::string_view rest = input;
+  std::size_t sends = 0;
   while (!slowed_ && !link_.congested()) {
     const auto size = wire::frame_size(rest);
     if (size && (*size == 0 || *size > rest.size())) break;
@@ -54,9 +55,24 @@ std::size_t Session::receive(std::string_view input) {
     }
     rest.remove_prefix(*size);
     handle(*frame);
+    if (std::exchange(is_send_, false)) sends += *size;
     if (holds_too_much()) slow_down();
   }
-  return input.size() - rest.size();
+  chase_.review(service_.broker().context.now);
+  const std::size_t used = input.size() - rest.size();
+  if (used != 0) mostly_sends_ = sends > used / 2;
+  return used;
+}
+
+Session::Input Session::expected() const {
+  if (chase_.chasing()) return Input::kUrgent;
+  return mostly_sends_ ? Input::kNewWork : Input::kOther;
+}
+
+void Session::end_visit(bool long_absence) {
+  visited_ = true;
+  release_held(true);
+  chase_.end_visit(long_absence, service_.broker().context.now);
 }
 
 void Session::handle(const wire::Frame& frame) {
@@ -117,23 +133,29 @@ void Session::want_turns() {
   if (!std::exchange(wants_turns_, true)) service_.waiting_.push_back(id_);
 }
 
+// Without `all`, only what an earlier call has covered can leave.
+void Session::release_held(bool all) {
+  const std::size_t ready = holdback_.release(all ? held_.size() : 0, service_.broker().context.store.log());
+  if (ready == 0) return;
+  link_.output().append(held_.view().substr(0, ready));
+  held_.consume(ready);
+  if (held_.empty() && (std::exchange(visited_, false) || held_.capacity() > kKeptHeldCapacity)) held_ = {};
+}
+
 bool Session::turn() {
   const broker::Broker& broker = service_.broker();
   while (!calls_.empty() && calls_.begin()->second.deadline <= broker.context.now) {
     calls_.extract(calls_.begin()).mapped().on_answer(nullptr);
   }
 
-  if (const std::size_t ready = holdback_.release(held_.size(), broker.context.store.log()); ready != 0) {
-    link_.output().append(held_.view().substr(0, ready));
-    held_.consume(ready);
-    if (held_.empty() && held_.capacity() > kKeptHeldCapacity) held_ = {};
-  }
+  chase_.review(broker.context.now);
+  release_held(!chase_.holds_answers() || holds_too_much());
 
   if (slowed_ && !holds_too_much() && !protocol::should_stay_slowed(broker)) {
     slowed_ = false;
     link_.set_paused(false);
   }
-  return wants_turns_ = !held_.empty() || !calls_.empty() || slowed_;
+  return wants_turns_ = !held_.empty() || !calls_.empty() || slowed_ || chase_.chasing();
 }
 
 }  // namespace escrow::remoting

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "protocol/holdback.h"
+#include "protocol/verdict_chase.h"
 #include "remoting/service.h"
 
 namespace escrow::remoting {
@@ -17,6 +18,9 @@ class Session final : public net::Session, public broker::Peer {
   std::size_t receive(std::string_view input) override;
   [[nodiscard]] std::size_t buffered() const override { return held_.size(); }
   [[nodiscard]] bool idle() const override;
+  void begin_visit() override { chase_.begin_visit(); }
+  void end_visit(bool long_absence) override;
+  [[nodiscard]] Input expected() const override;
   void ask(const broker::Check& check) override;
   void rebalance(std::string_view group) override;
   [[nodiscard]] bool congested() const override { return link_.congested(); }
@@ -32,6 +36,8 @@ class Session final : public net::Session, public broker::Peer {
   Buffer& held();
   // Reads no more from this client until the disk has caught up with what it sent.
   void slow_down();
+  void note_send() { is_send_ = true; }
+  [[nodiscard]] protocol::VerdictChase& chase() { return chase_; }
 
   // Each copy of this stands for a record being read. With too many, no more requests are taken.
   [[nodiscard]] std::shared_ptr<const void> read_token() const { return reads_; }
@@ -51,6 +57,7 @@ class Session final : public net::Session, public broker::Peer {
 
   void handle(const wire::Frame& frame);
   void want_turns();
+  void release_held(bool all);
   [[nodiscard]] bool holds_too_much() const;
 
   Service& service_;
@@ -62,9 +69,13 @@ class Session final : public net::Session, public broker::Peer {
 
   Buffer held_;
   protocol::Holdback holdback_;
+  protocol::VerdictChase chase_;
   const std::shared_ptr<const void> reads_ = std::make_shared<char>();
   std::map<std::int32_t, Call> calls_;
   std::uint32_t calls_made_ = 0;
+  bool is_send_ = false;       // The request being handled.
+  bool mostly_sends_ = false;  // The last input.
+  bool visited_ = false;       // `held_` has grown for a visit, and the next may be far off.
   bool slowed_ = false;
   bool wants_turns_ = false;
 };

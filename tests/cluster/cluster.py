@@ -131,14 +131,14 @@ class Nodes:
         return [node for node in self.nodes.values() if node.is_running()]
 
     def agreed(self, shard=0, in_sync=None):
-        """The leader's account of the shard, or None unless every running node names that leader and epoch.
+        """The leader's account of the shard, or None unless all that run name that leader and epoch, and it serves.
 
         `in_sync` is the nodes that must be the in-sync set, and be linked to the leader.
         """
         views = {node.name: node.shard(shard) for node in self.running()}
         terms = {(view.get("leader"), view.get("epoch")) for view in views.values()}
         state = views.get(terms.pop()[0], {})
-        if terms or state.get("role") != "leader":
+        if terms or state.get("role") != "leader" or not state["serving"]:
             return None
         if in_sync is None:
             return state

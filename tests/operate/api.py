@@ -4,7 +4,7 @@ import base64
 import http.client
 import json
 from contextlib import closing
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import contract
 from broker import PATIENCE, eventually
@@ -12,14 +12,14 @@ from broker import PATIENCE, eventually
 
 class Api:
     def __init__(self, broker, account=None):
-        self._port = broker.http_port
+        self._address = urlsplit(broker.url).netloc
         self._headers = {}
         if account:
             self._headers["Authorization"] = "Basic " + base64.b64encode(":".join(account).encode()).decode()
 
     def raw(self, method, target, body=None, headers=None):
         """Any path of the server. Returns the response and its body."""
-        with closing(http.client.HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE)) as connection:
+        with closing(http.client.HTTPConnection(self._address, timeout=PATIENCE)) as connection:
             connection.request(method, target, body, self._headers | (headers or {}))
             response = connection.getresponse()
             return response, response.read()

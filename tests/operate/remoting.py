@@ -87,6 +87,8 @@ class Connection:
 
     def _read(self):
         size, header_size = struct.unpack(">II", self._stream.read(8))
+        if header_size > size:
+            raise ConnectionAbortedError("a node of a cluster ends a connection with a frame that no client can read")
         frame = json.loads(self._stream.read(header_size)) | {"body": self._stream.read(size - 4 - header_size)}
         if frame["code"] == CHECK and not frame["flag"] & 1:
             self._checks.append(frame)

@@ -1,0 +1,78 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from api import Api
+from broker import eventually
+from remoting import Producer
+from traffic import Traffic
+
+
+def test_transfers_keep_connections_open_and_answer_every_request(cluster):
+    nodes, done = cluster.running(), Event()
+
+    def flood(node):
+        """With many requests under way at any time."""
+        producer, ids = Producer(node, "flood"), []
+        while not done.wait(0.03):
+            producer.group = f"flood-{node.name}-{len(ids)}"  # Or else these would be repeats of the last.
+            ids += producer.prepare_many(20, "flood")
+        return ids
+
+    with Traffic(cluster, nodes[0]) as traffic, ThreadPoolExecutor(len(nodes)) as pool:
+        floods = [pool.submit(flood, node) for node in nodes]
+        try:
+            for node in nodes[::-1] * 2:
+                cluster.settle()
+                cluster.make_leader(node)
+                traffic.advance()
+        finally:
+            done.set()
+    traffic.check()
+    stored = Api(cluster.leader()).ids("/transactions", state="open", limit=200)
+    assert sorted(stored) == sorted(half for flood in floods for half in flood.result()) != []
+
+
+def test_a_rolling_restart_refuses_and_loses_nothing(cluster):
+    with Traffic(cluster, *cluster.running()) as traffic:
+        for node in cluster.running():
+            cluster.make_leader(node)
+            other = cluster.followers()[0]
+            staying = Producer(other, "staying")
+            node.stop()
+            staying.send("other")  # Its connection has moved to the new leader.
+            traffic.advance()
+            node.start()
+            cluster.settle()
+    assert traffic.reconnections > 0
+    traffic.check()
+    cluster.check_replicas()
+
+
+def placed(cluster, nodes):
+    return (cluster.agreed(in_sync=nodes) or {}).get("nodes") == sorted(node.name for node in nodes)
+
+
+def test_a_leader_is_drained_and_replaced(cluster):
+    old, others = cluster.leader(), cluster.followers()
+    with Traffic(cluster, others[0]) as traffic:
+        new = cluster.add("d")
+        new.escrow("cluster", "drain", old.name)
+        eventually(lambda: placed(cluster, [*others, new]))
+        Producer(old).send("other")  # It keeps no replica, and still serves clients.
+        old.stop()
+        eventually(lambda: not any(node["alive"] for node in new.status()["nodes"] if node["name"] == old.name))
+        new.escrow("cluster", "remove", old.name)
+        assert old.name not in [node["name"] for node in new.status()["nodes"]]
+        cluster.make_leader(new)
+    traffic.check()
+
+
+def test_a_dead_node_is_drained_and_replaced(cluster):
+    dead = cluster.leader()
+    with Traffic(cluster, *cluster.running()) as traffic:
+        cluster.fail_over()
+        new = cluster.add("d")
+        new.escrow("cluster", "drain", dead.name)
+        eventually(lambda: placed(cluster, cluster.running()))
+        cluster.make_leader(new)
+    traffic.check()

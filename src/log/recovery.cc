@@ -66,6 +66,11 @@ Result<Recovered> finish(Folder& folder, Survey survey, Scanner& segment, LogPos
   return Recovered{std::move(survey), end, std::move(last_page)};
 }
 
+Status check_reaches(const Folder& folder, const Scanner& segment, LogPosition next) {
+  if (segment.end() >= next) return {};
+  return damage(folder, segment.base(), segment.end(), "the file ends too early, or the next one is missing");
+}
+
 // Replays one segment and advances `position`. True if the segment was closed.
 Result<bool> replay_segment(Folder& folder, Scanner& segment, Salt salt, LogPosition& position, const Replay& replay) {
   if (const auto header = segment.header(); header) {
@@ -143,9 +148,7 @@ Result<Survey> survey(Folder& folder, Salt new_salt) {
       found.salt = *salt;
     }
     // The last two are left to `recover`, since a crash may have come between them.
-    if (i + 2 < found.segments.size() && segment->end() < found.segments[i + 1]) {
-      return damage(folder, segment->base(), segment->end(), "the file ends too early, or the next one is missing");
-    }
+    if (i + 2 < found.segments.size()) ESCROW_TRY(check_reaches(folder, *segment, found.segments[i + 1]));
   }
   found.synced = Witness::read(folder, found.salt);
   return found;
@@ -153,6 +156,12 @@ Result<Survey> survey(Folder& folder, Salt new_salt) {
 
 Result<Recovered> recover(Folder& folder, Survey survey, LogPosition from, const Replay& replay) {
   ESCROW_CHECK(from >= survey.segments.front());
+  // Replay that begins in the last segment would never see the seam before it.
+  if (survey.segments.size() > 1 && from > survey.segments.back()) {
+    const auto previous = Scanner::open(folder, survey.segments.end()[-2], OpenMode::kDirect);
+    ESCROW_TRY(previous);
+    ESCROW_TRY(check_reaches(folder, *previous, survey.segments.back()));
+  }
   LogPosition position = from;
   for (auto base = std::ranges::upper_bound(survey.segments, from) - 1;; ++base) {
     auto segment = Scanner::open(folder, *base, OpenMode::kDirect);

@@ -29,13 +29,14 @@ class LogTest : public ::testing::Test {
   }
 
   // Returns what was replayed.
-  Result<Payloads> reopen() {
+  Result<Payloads> reopen(LogPosition checkpoint = {}) {
     kill();
     Folder& folder = disk.folder("log");
     const auto survey = log::survey(folder, log::Salt(0x1234'5678'9ABC'DEF1));
     ESCROW_TRY(survey);
     Payloads replayed;
-    auto recovered = log::recover(folder, *survey, survey->segments.front(), [&](const log::Record& record) {
+    const LogPosition from = std::max(checkpoint, survey->segments.front());
+    auto recovered = log::recover(folder, *survey, from, [&](const log::Record& record) {
       replayed.emplace_back(record.payload);
       return Status();
     });
@@ -269,6 +270,7 @@ TEST_F(LogTest, ADamagedRecordIsNeverServed) {
 
 TEST_F(LogTest, AMissingOrShortenedSegmentIsReported) {
   const Payloads written = write_segments(5);
+  const LogPosition end = log->appended();
   kill();
   const std::vector<std::string> names = segments_on(disk);
   for (const std::string& name : names) {
@@ -277,9 +279,11 @@ TEST_F(LogTest, AMissingOrShortenedSegmentIsReported) {
     if (name != names.front()) {
       disk.delete_file("log", name);
       EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, "missing"));
+      EXPECT_THAT(reopen(end), Fails(Fault::kCorrupt, ""));
     }
     disk.write_file("log", name, bytes.substr(0, 2000));
     EXPECT_THAT(reopen(), Fails(Fault::kCorrupt, name));
+    EXPECT_THAT(reopen(end), Fails(Fault::kCorrupt, name));
     disk.write_file("log", name, bytes);
   }
   EXPECT_TRUE(must(reopen()) == written);

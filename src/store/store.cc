@@ -195,6 +195,8 @@ void Store::close() {
 void Store::prepare_write_back(Timestamp now) {
   checkpoint_wanted_ |= log_->appended().value - checkpointed_.value >= options_.checkpoint_bytes;
   if (!checkpoint_wanted_ && !state_->pages.wants_write()) return;
+  // An offset that only a checkpoint held would never reach the other replicas.
+  if (checkpoint_wanted_) log_offsets();
   log_->flush_and_sync();
   write_back_ = {.position = log_->appended(), .pages = state_->pages.take_dirty(), .start = start()};
   if (!std::exchange(checkpoint_wanted_, false)) return;

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "broker/broker.h"
 #include "support/sim_storage.h"
 
 namespace escrow::testing {
@@ -183,6 +184,23 @@ TEST(Recovery, TheCheckpointThatAStartReliesOnIsMadeDurable) {
   must(node.start());
   node.lose_power();
   EXPECT_THAT(files_in(node.disk, "index", ""), ElementsAre("checkpoint", "pages"));
+}
+
+TEST(Recovery, AnOffsetThatACheckpointHoldsIsInTheLogToo) {
+  SimNode node;
+  create_topic(node, "orders", 1);
+  SimConsumer billing(node, "billing");
+  billing.subscribe("orders");
+  SimProducer(node, "checkout").send("orders", "order 42");
+  ASSERT_EQ(billing.consume("orders").size(), 1U);
+  node.broker().context.store.save();
+  node.run();
+
+  node.kill();
+  delete_indexes(node.disk);
+  ASSERT_THAT(node.start(), Succeeds());
+  billing.reconnect();
+  EXPECT_EQ(billing.query_offset("orders", 0).number("offset"), 1);
 }
 
 }  // namespace

@@ -125,7 +125,7 @@ void Leader::review_feeds() {
   for (const auto& [node, feed] : feeds_) {
     const bool near = feed->synced().value + kNearlyCaughtUp >= std::max(inherited_.value, secured);
     feed->joining = feed->is_healthy() && (feed->joining || near);
-    if (feed->is_healthy() && age_ticks_ < kTimeoutTicks) have_called_.insert(feed->member());
+    if (feed->is_healthy() && age_ticks_ < kTimeoutTicks) have_called_.insert(node);
     needs_review_ |= !state.is_in_sync(feed->member()) && has_caught_up(*feed) && !proposed_.contains(feed->member());
   }
 }
@@ -171,7 +171,7 @@ void Leader::revise() {
   const ShardState& state = around_.state();
   std::set<Member> fit{state.leader};
   for (const Member& member : state.in_sync) {
-    const bool may_yet_call = age_ticks_ < kTimeoutTicks && !have_called_.contains(member);
+    const bool may_yet_call = age_ticks_ < kTimeoutTicks && !have_called_.contains(member.node);
     if (may_yet_call || healthy_feed(member) != nullptr) fit.insert(member);
   }
   for (const auto& [node, feed] : feeds_) {

@@ -56,7 +56,7 @@ class Leader {
   const LogPosition inherited_;  // The end of the log as the term began.
 
   std::map<std::string, std::shared_ptr<Feed>> feeds_;  // By node.
-  std::set<Member> have_called_;
+  std::set<std::string> have_called_;                   // Nodes, since one that comes with a new id has lost the old.
   std::shared_ptr<const View> seen_;
   std::set<Member> proposed_;  // In any proposal for the version in `seen_`.
   std::optional<ShardState> last_proposal_;

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(escrow_simulator EXCLUDE_FROM_ALL ${sources} ../support/sim_contents.cc ../support/sim_disk.cc)
 target_include_directories(escrow_simulator PRIVATE ..)
-target_link_libraries(escrow_simulator PRIVATE escrow_broker)
+target_link_libraries(escrow_simulator PRIVATE escrow_broker escrow_cluster)
 set_target_properties(escrow_simulator PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR} UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 # The time goes to the broker's code, so optimising this further would only lengthen the build.

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "broker/broker.h"
-#include "simulator/machine.h"
+#include "simulator/service.h"
 
 namespace escrow::simulator {
 
@@ -18,21 +17,21 @@ inline broker::Answer answer_for(Word word) {
 // and are lost with their connection.
 class Client : public broker::Peer {
  public:
-  Client(Machine& machine, std::string name)
-      : machine_(machine), world_(machine.world), plan_(machine.plan), model_(machine.model), name_(std::move(name)) {
-    machine.clients.push_back(this);
+  Client(Service& service, std::string name)
+      : service_(service), world_(service.world), plan_(service.plan), model_(service.model), name_(std::move(name)) {
+    service.clients.push_back(this);
     reconnect();
   }
 
   void reconnect() {
-    if (const ConnectionId old = connection_) machine_.enter([old](broker::Broker& broker) { broker.disconnect(old); });
+    if (const ConnectionId old = connection_) service_.enter([old](broker::Broker& broker) { broker.disconnect(old); });
     disconnected();
     later(world_.random.up_to(world_.calm || world_.random.chance(90) ? 50ms : 3000ms), [this] {
-      machine_.enter([this](broker::Broker& broker) {
+      enter([this](broker::Broker& broker, Reply reply) {
         connection_ = broker.clients.add(*this, {});
         token_ = std::make_shared<char>();
         expect(broker.clients.identify(connection_, name_, "CPP", 1));
-        connected(broker, {this, session_});
+        connected(broker, reply);
       });
     });
   }
@@ -43,6 +42,7 @@ class Client : public broker::Peer {
     token_.reset();
   }
 
+  [[nodiscard]] ConnectionId connection() const { return connection_; }
   void clog(Millis span) { clogged_until_ = world_.elapsed() + span; }
 
   void ask(const broker::Check& /*check*/) override { require(false, "{} is no producer, but gets a check", name_); }
@@ -59,7 +59,7 @@ class Client : public broker::Peer {
       if (session == client->session_) client->later(client->network_delay(), std::move(then));
     }
     void when_settled(Task then = {}) const {
-      client->machine_.hold([*this, then = std::move(then)]() mutable {
+      client->service_.hold([*this, then = std::move(then)]() mutable {
         if (then) at_once(std::move(then));
       });
     }
@@ -72,9 +72,19 @@ class Client : public broker::Peer {
   template <class Command>
   void request(Command command) {
     if (!connection_) return;
-    later(network_delay(), [this, command = std::move(command)] {
-      machine_.enter([&](broker::Broker& broker) { command(broker, Reply{this, session_}); });
-    });
+    later(network_delay(), [this, command = std::move(command)] { enter(command); });
+  }
+
+  // For each callback that the broker gets. One that has been deposed can settle nothing more, so what it still says
+  // reaches nobody. A client that meets damage starts again.
+  template <class Then>
+  auto on_answer(Then then) {
+    return [this, closings = service_.closings(), then = std::move(then)](const auto& result) {
+      if (closings != service_.closings()) return;
+      if (result || result.error().fault != Fault::kCorrupt || !world_.damaged) return then(result);
+      world_.count("requests that met damage");
+      later(100ms, [this] { reconnect(); });
+    };
   }
 
   // Unless the connection is lost first.
@@ -129,7 +139,7 @@ class Client : public broker::Peer {
     return MessageId(model_.queues[place.queue].slots[static_cast<std::size_t>(place.offset)].id);
   }
 
-  Machine& machine_;
+  Service& service_;
   World& world_;
   const Plan& plan_;
   Model& model_;
@@ -137,6 +147,12 @@ class Client : public broker::Peer {
   ConnectionId connection_;
 
  private:
+  // While it is refused, it tries again.
+  void enter(const std::function<void(broker::Broker&, Reply)>& command) {
+    if (service_.refusing()) return later(world_.random.up_to(200ms), [this, command] { enter(command); });
+    service_.enter([&](broker::Broker& broker) { command(broker, Reply{this, session_}); });
+  }
+
   Millis network_delay() { return world_.random.up_to(plan_.network_delay); }
 
   std::uint64_t session_ = 0;

@@ -2,8 +2,8 @@
 
 namespace escrow::simulator {
 
-Consumer::Consumer(Machine& machine, std::size_t group)
-    : Client(machine, std::string(kGroups[group])),
+Consumer::Consumer(Service& service, std::size_t group)
+    : Client(service, std::string(kGroups[group])),
       group_(group),
       pause_(world_.random.one_of<Millis>({10ms, 500ms, 500ms, 3s, 1min})) {}
 
@@ -36,12 +36,11 @@ void Consumer::pull(Place from) {
                             .max_messages = world_.calm ? 64 : world_.random.one_of({1, 4, 32}),
                             .commit = from.offset,
                             .wait = 15s};
-    broker.pulls.pull(pull, [this, from, reply](const Result<broker::Pulled>& pulled) {
-      if (!expect_unless(Fault::kUnavailable, pulled)) return;  // It is stopping.
-      reply.at_once([this, messages = report(group_, from, *pulled), next = Place{from.queue, pulled->next}] {
-        handle(messages, next);
-      });
-    });
+    broker.pulls.pull(pull, on_answer([this, from, reply](const Result<broker::Pulled>& pulled) {
+                        if (!expect_unless(Fault::kUnavailable, pulled)) return;  // It is stopping.
+                        reply.at_once([this, messages = report(group_, from, *pulled),
+                                       next = Place{from.queue, pulled->next}] { handle(messages, next); });
+                      }));
   });
 }
 
@@ -52,10 +51,10 @@ void Consumer::handle(std::vector<Place> messages, Place next) {
   messages.pop_back();
   request([this, failed, messages, next](broker::Broker& broker, Reply reply) {
     broker::SendBack back{name_, id_at(failed), world_.random.chance(10) ? -1 : 0, plan_.max_retries};
-    broker.retries.send_back(std::move(back), [this, failed, messages, next, reply](const Status& result) {
-      model_.sent_back(group_, failed, expect_unless(Fault::kNotFound, result));
-      reply.when_settled([this, messages, next] { handle(messages, next); });
-    });
+    broker.retries.send_back(std::move(back), on_answer([this, failed, messages, next, reply](const Status& result) {
+                               model_.sent_back(group_, failed, expect_unless(Fault::kNotFound, result));
+                               reply.when_settled([this, messages, next] { handle(messages, next); });
+                             }));
   });
 }
 

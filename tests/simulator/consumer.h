@@ -7,7 +7,7 @@ namespace escrow::simulator {
 // The one member of a group. It pulls each queue, sends some messages back, and commits only what it has dealt with.
 class Consumer final : public Client {
  public:
-  Consumer(Machine& machine, std::size_t group);
+  Consumer(Service& service, std::size_t group);
 
  private:
   void connected(broker::Broker& broker, Reply reply) override;

@@ -59,6 +59,43 @@ constexpr auto kSituations = std::to_array<std::string_view>({
     "topics and groups deleted",
     "deliveries from a topic that keeps being deleted",
     "look-ups that found",
+    // The rest need a cluster.
+    "failovers",
+    "handovers",
+    "handovers that failed",
+    "handovers for a stuck disk",
+    "terms that never served",
+    "outages",
+    "deposed leaders that went on",
+    "records settled by a deposed leader",
+    "inherited states compared",
+    "members dropped",
+    "members added",
+    "logs cut back",
+    "logs copied anew after retention",
+    "crashes inside cutting back",
+    "crashes inside starting anew",
+    "crashes inside saving an epoch",
+    "power cuts everywhere",
+    "pauses",
+    "links closed",
+    "black holes",
+    "one-way partitions",
+    "isolations",
+    "proposals lost",
+    "proposals refused",
+    "proposals applied late",
+    "starts with a stale view",
+    "outages of etcd",
+    "members wiped",
+    "bits flipped",
+    "segments deleted",
+    "requests that met damage",
+    "logs mended while open",
+    "logs mended at a start",
+    "nodes drained",
+    "dead nodes replaced",
+    "clusters founded by a single node",
 });
 
 // One of `kSituations`. Any other text does not compile.
@@ -68,6 +105,8 @@ struct Situation {
   }
   std::size_t index;
 };
+
+constexpr std::size_t kSituationsOfOneNode = Situation("failovers").index;
 
 using Coverage = std::array<std::uint64_t, kSituations.size()>;
 

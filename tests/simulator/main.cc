@@ -13,20 +13,22 @@ namespace escrow::simulator {
 namespace {
 
 constexpr std::string_view kUsage =
-    R"(Usage: escrow_simulator [--seed FIRST] [--count N] [--trace] [--cover] [--plant FAULT]
+    R"(Usage: escrow_simulator [--cluster] [--seed FIRST] [--count N] [--trace] [--cover] [--plant FAULT]
        escrow_simulator --plants
 
 Runs N seeds from FIRST on, and stops at the first that breaks a promise.
 
-  --trace   prints all that happens
-  --cover   prints how often each situation was reached, and fails if one never was
-  --plant   plants a fault, so that the run should fail
-  --plants  lists those faults
+  --cluster  runs three or four nodes in place of one
+  --trace    prints all that happens
+  --cover    prints how often each situation was reached, and fails if one never was
+  --plant    plants a fault, so that the run should fail
+  --plants   lists those faults, each with the options that it needs
 )";
 
 struct Options {
   std::uint64_t seed = 1;
   std::uint64_t count = 1;
+  bool cluster = false;
   bool trace = false;
   bool cover = false;
   Plant plant = Plant::kNone;
@@ -36,8 +38,8 @@ std::optional<Options> parse(std::span<char*> words) {
   Options options;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view name = words[i];
-    if (name == "--trace" || name == "--cover") {
-      (name == "--trace" ? options.trace : options.cover) = true;
+    if (name == "--trace" || name == "--cover" || name == "--cluster") {
+      (name == "--trace" ? options.trace : name == "--cover" ? options.cover : options.cluster) = true;
       continue;
     }
     const std::string_view value = ++i < words.size() ? words[i] : "";
@@ -62,7 +64,7 @@ void name_the_seed(int signal) {
   std::raise(signal);
 }
 
-bool print_coverage(const Coverage& coverage) {
+bool print_coverage(std::span<const std::uint64_t> coverage) {
   for (std::size_t i = 0; i < coverage.size(); ++i) {
     fmt::print("{:10} {}{}\n", coverage[i], kSituations[i], coverage[i] == 0 ? ": NEVER REACHED" : "");
   }
@@ -76,17 +78,19 @@ int simulate(std::string_view program, const Options& options) {
   Coverage coverage{};
   std::uint64_t digest = 0;
   for (std::uint64_t seed = options.seed; seed < options.seed + options.count; ++seed) {
-    how_to_replay = fmt::format("Replay it with: {} --seed {} --trace{}\n", program, seed,
-                                options.plant == Plant::kNone ? "" : fmt::format(" --plant {}", plant));
+    how_to_replay =
+        fmt::format("Replay it with: {}{} --seed {} --trace{}\n", program, options.cluster ? " --cluster" : "", seed,
+                    options.plant == Plant::kNone ? "" : fmt::format(" --plant {}", plant));
     try {
-      digest = digest * 31 + run(seed, options.plant, options.trace, coverage);
+      digest = digest * 31 + run(seed, options.cluster, options.plant, options.trace, coverage);
     } catch (const std::exception& broken) {
       fmt::print("Seed {} FAILED: {}\n{}", seed, broken.what(), how_to_replay);
       return 1;
     }
   }
   fmt::print("{} seeds from {} passed, with digest {:016x}\n", options.count, options.seed, digest);
-  return !options.cover || print_coverage(coverage) ? 0 : 3;
+  const std::size_t reachable = options.cluster ? coverage.size() : kSituationsOfOneNode;
+  return !options.cover || print_coverage({coverage.data(), reachable}) ? 0 : 3;
 }
 
 }  // namespace
@@ -95,7 +99,9 @@ int simulate(std::string_view program, const Options& options) {
 int main(int count, char** words) {
   using namespace escrow::simulator;
   if (count == 2 && std::string_view(words[1]) == "--plants") {
-    for (const std::string_view name : std::span(kPlantNames).subspan(1)) fmt::print("{}\n", name);
+    for (std::size_t i = 1; i < kPlantNames.size(); ++i) {
+      fmt::print("{}{}\n", kPlantNames[i], needs_cluster(static_cast<Plant>(i)) ? " --cluster" : "");
+    }
     return 0;
   }
   if (const auto options = parse({words + 1, words + count})) return simulate(words[0], *options);

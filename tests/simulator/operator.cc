@@ -117,16 +117,16 @@ void Operator::read_dead_letters(Place from) {
                             .offset = from.offset,
                             .max_messages = 64,
                             .expression = "*"};
-    broker.pulls.pull(pull, [this, from, reply](const Result<broker::Pulled>& pulled) {
-      if (!expect_unless(Fault::kUnavailable, pulled)) return;
-      const std::vector<Place> letters = report(model_.queues[from.queue].owner, from, *pulled);
-      reply.at_once([this, letters, from, next = pulled->next] {
-        for (const Place place : letters) {
-          if (world_.calm || world_.random.chance(30)) dispose_of(place);
-        }
-        if (next > from.offset) read_dead_letters({from.queue, next});
-      });
-    });
+    broker.pulls.pull(pull, on_answer([this, from, reply](const Result<broker::Pulled>& pulled) {
+                        if (!expect_unless(Fault::kUnavailable, pulled)) return;
+                        const std::vector<Place> letters = report(model_.queues[from.queue].owner, from, *pulled);
+                        reply.at_once([this, letters, from, next = pulled->next] {
+                          for (const Place place : letters) {
+                            if (world_.calm || world_.random.chance(30)) dispose_of(place);
+                          }
+                          if (next > from.offset) read_dead_letters({from.queue, next});
+                        });
+                      }));
   });
 }
 
@@ -163,13 +163,14 @@ void Operator::reset_offset(broker::Broker& broker) {
 
 void Operator::look_up(broker::Broker& broker, const Letter& letter, Reply reply) {
   if (letter.place && world_.random.chance(50)) {
-    return broker.lookup.by_id(id_at(*letter.place), [this, &letter, reply](const Result<broker::Message>& message) {
-      const bool found = expect_unless(Fault::kNotFound, message);
-      require(!found || &model_.letter_in(sighting_of(*message)) == &letter, "the id of {} finds another",
-              letter.number);
-      model_.looked_up(letter, found, true);
-      reply.when_settled();
-    });
+    return broker.lookup.by_id(id_at(*letter.place),
+                               on_answer([this, &letter, reply](const Result<broker::Message>& message) {
+                                 const bool found = expect_unless(Fault::kNotFound, message);
+                                 require(!found || &model_.letter_in(sighting_of(*message)) == &letter,
+                                         "the id of {} finds another", letter.number);
+                                 model_.looked_up(letter, found, true);
+                                 reply.when_settled();
+                               }));
   }
   const auto found = std::make_shared<bool>(false);
   broker.lookup.by_key(
@@ -178,11 +179,11 @@ void Operator::look_up(broker::Broker& broker, const Letter& letter, Reply reply
         require(&model_.letter_in(sighting_of(message)) == &letter, "a look-up of {} finds another", letter.number);
         return *found = true;
       },
-      [this, &letter, found, reply, was_in_queue = letter.place.has_value()](const Status& result) {
+      on_answer([this, &letter, found, reply, was_in_queue = letter.place.has_value()](const Status& result) {
         expect(result);
         model_.looked_up(letter, *found, was_in_queue);
         reply.when_settled();
-      });
+      }));
 }
 
 }  // namespace escrow::simulator

@@ -7,8 +7,8 @@ namespace escrow::simulator {
 // Creates the topics and groups, and then does what the dashboard offers.
 class Operator final : public Client {
  public:
-  Operator(Machine& machine, std::span<const Database> databases)
-      : Client(machine, "operator"), databases_(databases) {}
+  Operator(Service& service, std::span<const Database> databases)
+      : Client(service, "operator"), databases_(databases) {}
 
   // Whether the topics and subscriptions have been acknowledged.
   [[nodiscard]] bool has_set_up() const { return has_set_up_; }

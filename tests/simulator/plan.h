@@ -45,6 +45,26 @@ enum class Mishap : std::uint8_t {
   kCloggedConnection,
 };
 
+// What only a cluster can meet.
+enum class Upset : std::uint8_t {
+  kKillLeader,
+  kPowerCutEverywhere,
+  kPause,
+  kStalledDisk,
+  kClosedLink,
+  kBlackHole,
+  kOneWayPartition,
+  kIsolation,
+  kStaleView,
+  kCutFromEtcd,
+  kEtcdDown,
+  kWipe,
+  kDamage,
+  kTransfer,
+  kDrain,
+  kRetirement,
+};
+
 // The settings and the mix of one run. Sizes and times are tiny, so that a few seconds hold what takes a real broker
 // weeks: many segments, checkpoints and trims.
 struct Plan {
@@ -58,6 +78,8 @@ struct Plan {
   Millis mishap_gap = random.one_of({300ms, 800ms, 2000ms});
   Millis network_delay = random.one_of({0ms, 3ms, 40ms});
   Millis disk_delay = random.one_of({1ms, 20ms, is_long ? 20ms : 150ms});
+
+  Millis longest_absence{};  // Of a machine that is slow to start again. Zero for never.
 
   std::uint64_t salt = random.next() | 1U;
   bool sync_flush = random.chance(90);  // Without it power is never cut, since nothing is promised then.
@@ -111,6 +133,46 @@ struct Plan {
                        {Mishap::kColdCache, 2},
                        {Mishap::kBrokenConnection, 2},
                        {Mishap::kCloggedConnection, 1}}};
+};
+
+// What a cluster adds to that.
+struct ClusterPlan {
+  explicit ClusterPlan(Plan& plan) : random(plan.random) {
+    plan.sync_flush = true;
+    plan.duration += 8 * timeout;
+    plan.mishap_gap += 2 * timeout;
+    plan.longest_absence = random.one_of({0, 3, 10}) * timeout;
+  }
+
+  Random& random;
+
+  std::size_t nodes = random.one_of({3, 3, 4});
+  std::size_t min_in_sync = random.one_of({2, 2, 2, 2, 2, 2, 1, 3});
+  bool begins_alone = random.chance(15);  // Then the single node's folder founds the cluster.
+  bool logs_offsets_at_once = random.chance(50);
+  Millis timeout = random.one_of({300ms, 300ms, 500ms, 1000ms});
+  Millis upset_gap = random.one_of({1, 3, 6}) * timeout;
+  Millis link_delay = random.one_of({0ms, 3ms, 30ms});
+  Millis etcd_delay = random.one_of({1ms, 20ms, 100ms});
+  int unreliable_etcd = random.one_of({0, 20, 50});  // Percent of proposals that are lost or late.
+
+  Mix<Upset> upsets{random,
+                    {{Upset::kKillLeader, 4},
+                     {Upset::kPowerCutEverywhere, 3},
+                     {Upset::kPause, 4},
+                     {Upset::kStalledDisk, 2},
+                     {Upset::kClosedLink, 3},
+                     {Upset::kBlackHole, 2},
+                     {Upset::kOneWayPartition, 4},
+                     {Upset::kIsolation, 4},
+                     {Upset::kStaleView, 3},
+                     {Upset::kCutFromEtcd, 2},
+                     {Upset::kEtcdDown, 1},
+                     {Upset::kWipe, 4},
+                     {Upset::kDamage, 5},
+                     {Upset::kTransfer, 4},
+                     {Upset::kDrain, 4},
+                     {Upset::kRetirement, 1}}};
 };
 
 }  // namespace escrow::simulator

@@ -7,8 +7,8 @@ namespace escrow::simulator {
 
 using Row = Database::Row;
 
-Producer::Producer(Machine& machine, std::string name, Database& database)
-    : Client(machine, std::move(name)), database_(database) {}
+Producer::Producer(Service& service, std::string name, Database& database)
+    : Client(service, std::move(name)), database_(database) {}
 
 void Producer::connected(broker::Broker& broker, Reply reply) {
   broker.producers.enrol(connection_, database_.group);
@@ -100,12 +100,14 @@ void Producer::send_plain(std::size_t count) {
     bytes += letter.body.size();
   }
   request([this, topic, parcels, parts](broker::Broker& broker, Reply reply) {
-    broker.sends.send(send_to(kTopics[topic], parts), [this, parcels, reply](const Result<broker::Receipt>& receipt) {
-      if (!accepted(receipt)) return;
-      for (std::size_t i = 0; i < parcels.size(); ++i) model_.stored_plain(*parcels[i], receipt->ids[i].value);
-      if (!receipt->recall || !world_.random.chance(30)) return reply.when_settled();
-      reply.when_settled([this, &parcel = *parcels[0]] { recall(parcel); });
-    });
+    broker.sends.send(send_to(kTopics[topic], parts),
+                      on_answer([this, parcels, reply](const Result<broker::Receipt>& receipt) {
+                        if (!accepted(receipt)) return;
+                        for (std::size_t i = 0; i < parcels.size(); ++i)
+                          model_.stored_plain(*parcels[i], receipt->ids[i].value);
+                        if (!receipt->recall || !world_.random.chance(30)) return reply.when_settled();
+                        reply.when_settled([this, &parcel = *parcels[0]] { recall(parcel); });
+                      }));
   });
 }
 
@@ -118,9 +120,9 @@ void Producer::send_filler() {
   const broker::Send::Part part{.properties = world_.random.one_of<std::string_view>({"", "", "", "", kDelayed, kHeld}),
                                 .body = std::string_view(kBytes).substr(world_.random.below(kBytes.size()))};
   request([this, topic, part](broker::Broker& broker, Reply reply) {
-    broker.sends.send(send_to(topic, {&part, 1}), [this, reply](const Result<broker::Receipt>& receipt) {
-      if (accepted(receipt)) reply.when_settled();
-    });
+    broker.sends.send(send_to(topic, {&part, 1}), on_answer([this, reply](const Result<broker::Receipt>& receipt) {
+                        if (accepted(receipt)) reply.when_settled();
+                      }));
   });
 }
 
@@ -129,10 +131,10 @@ void Producer::recall(Parcel& parcel) {
     request([this, &parcel](broker::Broker& broker, Reply reply) {
       const Letter& letter = *parcel.letters[0];
       broker.timers.recall(std::string(kTopics[letter.topic]), std::to_string(letter.number),
-                           MessageId(parcel.position), [this, &parcel, reply](const Status& result) {
+                           MessageId(parcel.position), on_answer([this, &parcel, reply](const Status& result) {
                              if (result) model_.recalled(parcel);
                              reply.when_settled();
-                           });
+                           }));
     });
   });
 }
@@ -159,11 +161,11 @@ void Producer::send_half(Parcel& parcel, int tries) {
     }
     broker::Send send = send_to(parts[0].topic, parts);
     send.is_bundle = std::exchange(send.is_batch, false);
-    broker.sends.send(send, [this, &parcel, reply](const auto& receipt) {
-      if (!accepted(receipt)) return;
-      model_.stored_half(parcel, receipt->txn.value, receipt->ids[0].value);
-      reply.when_settled([this, &parcel] { begin_locally(parcel); });
-    });
+    broker.sends.send(send, on_answer([this, &parcel, reply](const auto& receipt) {
+                        if (!accepted(receipt)) return;
+                        model_.stored_half(parcel, receipt->txn.value, receipt->ids[0].value);
+                        reply.when_settled([this, &parcel] { begin_locally(parcel); });
+                      }));
   });
 }
 
@@ -231,10 +233,10 @@ void Producer::tell(Parcel& parcel, Word word, broker::Source source) {
         .answer = answer_for(word),
         .source = source,
         .fenced = source == broker::Source::kCheck && word == Word::kFinalRollback};
-    broker.transactions.end(verdict, [this, &broker, &parcel, word, reply](const Status& result) {
-      report(broker, parcel, word, result);
-      reply.when_settled();
-    });
+    broker.transactions.end(verdict, on_answer([this, &broker, &parcel, word, reply](const Status& result) {
+                              report(broker, parcel, word, result);
+                              reply.when_settled();
+                            }));
   });
 }
 

@@ -24,7 +24,7 @@ struct Database {
 // Sends messages of every kind, runs local transactions and answers checks.
 class Producer final : public Client {
  public:
-  Producer(Machine& machine, std::string name, Database& database);
+  Producer(Service& service, std::string name, Database& database);
 
   // Ends the local transactions that are still running.
   void finish_work();

@@ -20,14 +20,15 @@ void Receiver::receive(std::size_t topic) {
                          .from_first = true,
                          .with_retries = true};
     if (!renewed) wish.invisibility = 10ms + world_.random.up_to(world_.random.one_of<Millis>({200ms, 5s, 5min}));
-    broker.receives.receive(wish, [=, this, &broker](const Result<broker::Leased>& leased) {
-      if (!expect_unless(Fault::kUnavailable, leased)) return;  // It is stopping.
-      reply.when_settled([this, topic, messages = report(broker, *leased, renewed, attempt)] {
-        attempts_[topic] = 0;
-        for (const Received& received : messages) work_on(received);
-        later(world_.calm ? 0ms : world_.random.up_to(plan_.receive_gap), [this, topic] { receive(topic); });
-      });
-    });
+    broker.receives.receive(wish, on_answer([=, this, &broker](const Result<broker::Leased>& leased) {
+                              if (!expect_unless(Fault::kUnavailable, leased)) return;  // It is stopping.
+                              reply.when_settled([this, topic, messages = report(broker, *leased, renewed, attempt)] {
+                                attempts_[topic] = 0;
+                                for (const Received& received : messages) work_on(received);
+                                later(world_.calm ? 0ms : world_.random.up_to(plan_.receive_gap),
+                                      [this, topic] { receive(topic); });
+                              });
+                            }));
   });
 }
 
@@ -64,10 +65,10 @@ void Receiver::finish(broker::Broker& broker, const Received& received, Reply re
   }
   if (failure == 0) {
     leases_.let_go(grant, true);
-    return broker.leases.reject(std::string(group), handle, [this, reply](const Status& result) {
-      expect(result);
-      reply.when_settled();
-    });
+    return broker.leases.reject(std::string(group), handle, on_answer([this, reply](const Status& result) {
+                                  expect(result);
+                                  reply.when_settled();
+                                }));
   }
   if (failure == 1) {
     leases_.let_go(grant, false);

@@ -8,8 +8,8 @@ namespace escrow::simulator {
 // A member of `kLeasingGroup`. It keeps its handles through broken connections and restarts of the broker.
 class Receiver final : public Client {
  public:
-  Receiver(Machine& machine, std::string name, LeaseModel& leases)
-      : Client(machine, std::move(name)), leases_(leases) {}
+  Receiver(Service& service, std::string name, LeaseModel& leases)
+      : Client(service, std::move(name)), leases_(leases) {}
 
  private:
   struct Received {

@@ -1,7 +1,9 @@
 #include "simulator/run.h"
 
 #include "base/logging.h"
+#include "simulator/cluster.h"
 #include "simulator/consumer.h"
+#include "simulator/lone_node.h"
 #include "simulator/operator.h"
 #include "simulator/receiver.h"
 #include "simulator/stray.h"
@@ -20,7 +22,11 @@ void hear(say::Level /*level*/, std::string_view line) {
   if (has("nothing is acknowledged until")) listener->count("times the log had no space");
   if (has("COMMIT overturns")) listener->count("rollbacks overturned");
   if (has("is parked")) listener->count("transactions parked");
-  require(!has("the log is damaged"), "the broker says: {}", line);
+  if (has("handing over"))
+    listener->count(has("stuck") ? Situation("handovers for a stuck disk") : Situation("handovers"));
+  if (has("never acknowledged")) listener->count("logs cut back");
+  if (has("copied anew")) listener->count("logs copied anew after retention");
+  require(listener->damaged || !has("the log is damaged"), "the broker says: {}", line);
 }
 
 void crash_somewhere(Machine& machine, Crash how) {
@@ -31,7 +37,7 @@ void crash_somewhere(Machine& machine, Crash how) {
   machine.crash_during(when < 4 ? Aim::kLargeBatch : Aim::kBackgroundWork, how);
 }
 
-void befall(Machine& machine, Mishap mishap) {
+void befall(Service& service, Machine& machine, Mishap mishap) {
   World& world = machine.world;
   Random& random = world.random;
   testing::SimDisk& disk = machine.disk;
@@ -63,31 +69,32 @@ void befall(Machine& machine, Mishap mishap) {
     case Mishap::kColdCache:
       return disk.set_cache_cold(random.chance(70));
     case Mishap::kBrokenConnection:
-      return machine.clients[random.below(machine.clients.size())]->reconnect();
+      return service.clients[random.below(service.clients.size())]->reconnect();
     case Mishap::kCloggedConnection: {
-      Client* client = machine.clients[random.below(machine.clients.size())];
+      Client* client = service.clients[random.below(service.clients.size())];
       return client->clog(random.up_to(3s));
     }
   }
 }
 
-void keep_troubling(Machine& machine) {
-  machine.world.after(machine.world.random.up_to(2 * machine.plan.mishap_gap), [&machine] {
-    if (machine.world.calm) return;
-    befall(machine, machine.plan.mishaps.pick(machine.world.random));
-    keep_troubling(machine);
+void keep_troubling(Service& service, Site& site) {
+  service.world.after(service.world.random.up_to(2 * service.plan.mishap_gap), [&service, &site] {
+    if (service.world.calm) return;
+    Machine& victim = site.pick_machine();
+    befall(service, victim, service.plan.mishaps.pick(service.world.random));
+    keep_troubling(service, site);
   });
 }
 
 // The clock runs ever faster, so that the longest delay and the slowest checks cost only a few rounds.
-void wait_for_all_that_is_owed(Machine& machine, const LeaseModel& leases) {
-  World& world = machine.world;
+void wait_for_all_that_is_owed(Service& service, const LeaseModel& leases) {
+  World& world = service.world;
   world.shift_clock(world.latest_clock() - world.clock());
   std::string owed;
-  for (int round = 0; round < 300 + std::ssize(machine.model.letters); ++round) {
-    world.run_for(300ms + 2 * machine.plan.disk_delay);
-    owed = machine.unfinished();
-    if (owed.empty()) owed = machine.model.debt();
+  for (int round = 0; round < 300 + std::ssize(service.model.letters); ++round) {
+    world.run_for(300ms + 2 * service.plan.disk_delay);
+    owed = service.unfinished();
+    if (owed.empty()) owed = service.model.debt();
     if (owed.empty()) owed = leases.debt();
     if (owed.empty()) return;
     world.shift_clock(std::min<Millis>(1h, 1s * (std::int64_t{1} << std::min(2 * round, 20))));
@@ -96,49 +103,54 @@ void wait_for_all_that_is_owed(Machine& machine, const LeaseModel& leases) {
 }
 
 // Nothing is owed any more, so nothing may keep a segment.
-void wait_for_retention(Machine& machine) {
-  const std::uint64_t newest = machine.segments().second;
-  for (int round = 0; !machine.listening() || machine.segments().first < newest; ++round) {
+void wait_for_retention(Service& service) {
+  const std::uint64_t newest = service.segments().second;
+  for (int round = 0; !service.listening() || service.segments().first < newest; ++round) {
     require(round < 300, "nothing is owed, but the segments before {} stay", newest);
-    machine.world.shift_clock(2h);
-    machine.world.run_for(500ms);
+    service.world.shift_clock(2h);
+    service.world.run_for(500ms);
   }
-  machine.world.count("logs that expired altogether");
+  service.world.count("logs that expired altogether");
 }
 
 }  // namespace
 
-std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& coverage) {
+std::uint64_t run(std::uint64_t seed, bool clustered, Plant plant, bool tracing, Coverage& coverage) {
   World world(seed, coverage, tracing);
   listener = &world;
   say::redirect(hear);
-  const Plan plan(world.random);
+  Plan plan(world.random);
+  const auto cluster_plan = clustered ? std::optional<ClusterPlan>(plan) : std::nullopt;
   Model model(world, plan);
   LeaseModel leases(world, plan, model);
-  Machine machine(world, plan, model, plant);
+  Service service(world, plan, model);
+  const std::unique_ptr<Site> site =
+      clustered ? make_cluster(service, *cluster_plan, plant) : make_lone_site(service, plant);
   std::array databases{Database{"checkout", false}, Database{"ledger", true}};
 
-  Operator the_operator(machine, databases);
-  keep_troubling(machine);
+  Operator the_operator(service, databases);
+  keep_troubling(service, *site);
   while (!the_operator.has_set_up()) {
     require(world.elapsed() < 10min, "the topics are never created");
     world.run_for(200ms);
   }
-  std::array producers{Producer(machine, "checkout-1", databases[0]), Producer(machine, "checkout-2", databases[0]),
-                       Producer(machine, "ledger-1", databases[1])};
-  std::array consumers{Consumer(machine, 0), Consumer(machine, 1)};
-  std::array receivers{Receiver(machine, "mailing-1", leases), Receiver(machine, "mailing-2", leases)};
-  Stray stray(machine);
+  std::array producers{Producer(service, "checkout-1", databases[0]), Producer(service, "checkout-2", databases[0]),
+                       Producer(service, "ledger-1", databases[1])};
+  std::array consumers{Consumer(service, 0), Consumer(service, 1)};
+  std::array receivers{Receiver(service, "mailing-1", leases), Receiver(service, "mailing-2", leases)};
+  Stray stray(service);
   world.run_for(plan.duration);
 
   world.trace("CALM");
   world.calm = true;
-  machine.heal();
+  site->heal();
   for (Producer& producer : producers) producer.finish_work();
   for (Consumer& consumer : consumers) consumer.reconnect();
   for (Receiver& receiver : receivers) receiver.reconnect();
-  wait_for_all_that_is_owed(machine, leases);
-  if (plan.awaits_retention) wait_for_retention(machine);
+  site->wait_until_whole();
+  wait_for_all_that_is_owed(service, leases);
+  if (plan.awaits_retention) wait_for_retention(service);
+  site->inspect();
 
   model.check_order();
   for (const Database& database : databases) {
@@ -146,7 +158,7 @@ std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& cover
       model.check_against_database(model.parcels[number], row == Database::Row::kCommitted, database.has_barrier);
     }
   }
-  return machine.digest() ^ world.random.next();
+  return service.digest() ^ world.random.next();
 }
 
 }  // namespace escrow::simulator

@@ -9,6 +9,6 @@ namespace escrow::simulator {
 
 // One whole run: work and faults, then calm until all that is owed has arrived. Returns a digest of what happened, and
 // throws if a promise is broken.
-std::uint64_t run(std::uint64_t seed, Plant plant, bool tracing, Coverage& coverage);
+std::uint64_t run(std::uint64_t seed, bool clustered, Plant plant, bool tracing, Coverage& coverage);
 
 }  // namespace escrow::simulator

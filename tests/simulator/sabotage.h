@@ -24,6 +24,10 @@ enum class Plant : std::uint8_t {
   kDeleteOwedSegment,
   kForgetTimer,
   kCheckEarly,
+  // The rest are for a cluster.
+  kIgnoreVersions,
+  kSkipFollowerSync,
+  kReplyBeforeReplicas,
 };
 
 constexpr auto kPlantNames = std::to_array<std::string_view>({
@@ -36,7 +40,12 @@ constexpr auto kPlantNames = std::to_array<std::string_view>({
     "delete-owed-segment",
     "forget-timer",
     "check-early",
+    "ignore-versions",
+    "skip-follower-sync",
+    "reply-before-replicas",
 });
+
+constexpr bool needs_cluster(Plant plant) { return plant >= Plant::kIgnoreVersions; }
 
 // A folder that only pretends to sync its files, or itself.
 std::unique_ptr<Folder> skip_syncs(Folder& real, bool of_files, bool of_folder);

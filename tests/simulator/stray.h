@@ -8,7 +8,7 @@ namespace escrow::simulator {
 // promised nothing, and may be refused anything, but must get only scratch messages and harm nobody else.
 class Stray final : public Client {
  public:
-  explicit Stray(Machine& machine) : Client(machine, std::string(kScratchGroup)) {}
+  explicit Stray(Service& service) : Client(service, std::string(kScratchGroup)) {}
 
  private:
   void connected(broker::Broker& broker, Reply reply) override;

@@ -44,7 +44,7 @@ class World {
 
   // True time, since the run began.
   [[nodiscard]] Millis elapsed() const { return elapsed_; }
-  // What the broker's machine believes, and the latest that it ever has.
+  // What the machines believe, and the latest that it ever has.
   [[nodiscard]] Timestamp clock() const { return origin_ + elapsed_; }
   [[nodiscard]] Timestamp latest_clock() const { return std::max(latest_, clock()); }
   void shift_clock(Millis by) {
@@ -57,11 +57,13 @@ class World {
 
   template <class... Args>
   void trace(fmt::format_string<Args...> text, Args&&... args) const {
-    if (tracing_) fmt::print("{:7} {}\n", elapsed_.count(), fmt::format(text, std::forward<Args>(args)...));
+    if (tracing_) fmt::print("{:7} {:1} {}\n", elapsed_.count(), actor, fmt::format(text, std::forward<Args>(args)...));
   }
 
   Random random;
-  bool calm = false;  // Faults and new work have ended, and all that is owed must now arrive.
+  bool calm = false;       // Faults and new work have ended, and all that is owed must now arrive.
+  bool damaged = false;    // A disk has spoilt what was synced.
+  std::string_view actor;  // The node whose code is running, for the trace.
 
  private:
   Coverage& coverage_;

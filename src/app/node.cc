@@ -11,14 +11,14 @@
 namespace escrow::app {
 namespace {
 
-// All the descriptors that the system allows, less those that the store must always be able to open.
-std::size_t max_connections() {
-  constexpr rlim_t kForFiles = 128;
+// All the descriptors that the system allows, less those that the stores must always be able to open.
+std::size_t max_connections(std::size_t shards) {
+  const rlim_t for_files = 128 * shards;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur - std::min(kForFiles, limit.rlim_cur / 2);
+  return limit.rlim_cur - std::min(for_files, limit.rlim_cur / 2);
 }
 
 }  // namespace
@@ -26,7 +26,8 @@ std::size_t max_connections() {
 Node::Node(Settings settings, const Security& security, store::Folders folders)
     : settings_(std::move(settings)),
       security_(security),
-      loop_(clock_, {.connections = max_connections(), .memory = settings_.connection_memory}),
+      loop_(clock_, {.connections = max_connections(settings_.clustered() ? settings_.shards : 1),
+                     .memory = settings_.connection_memory}),
       folders_(folders) {}
 
 void Node::halt() {

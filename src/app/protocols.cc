@@ -13,9 +13,9 @@ void Protocols::turn() {
   grpc.turn();
 }
 
-void Protocols::detach(bool detached) {
-  remoting.detach(detached);
-  grpc.detach(detached);
+void Protocols::detach() {
+  remoting.detach();
+  grpc.detach();
 }
 
 void Protocols::set_accounts(std::shared_ptr<const broker::Accounts> accounts) {

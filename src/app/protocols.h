@@ -13,7 +13,7 @@ struct Protocols {
   // Call after the broker's turn.
   void turn();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
-  void detach(bool detached = true);
+  void detach();
   // Puts these accounts in force, and closes the connections that lose a right by it.
   void set_accounts(std::shared_ptr<const broker::Accounts> accounts);
 

@@ -109,7 +109,7 @@ void watch_for_shards(Membership& membership, ShardThreads& shards) {
 }  // namespace
 
 Status serve_cluster(const Settings& settings) {
-  const etcd::Options options = etcd_options(settings);
+  etcd::Options options = etcd_options(settings);
   const auto cluster = etcd::find_cluster(options);
   ESCROW_TRY(cluster);
   auto data = DataFolder::open(settings.data_dir);
@@ -119,7 +119,10 @@ Status serve_cluster(const Settings& settings) {
   ESCROW_TRY(security);
   if (security->accounts) security->accounts->watch();
 
+  std::atomic<bool> replaced = false;
   Membership membership{settings, *security};
+  // Two nodes of one name would keep taking each other's place as a follower.
+  options.on_replaced = [&](const Error& /*logged*/) { membership.stopping = replaced = true; };
   ShardThreads shards;
   // Holding the peer port shows that an earlier run under this name and address is over.
   ESCROW_TRY(shards.emplace_back(std::make_unique<ShardThread>(membership, 0, std::move(*data)))->take_ports());
@@ -141,7 +144,8 @@ Status serve_cluster(const Settings& settings) {
   for (const auto& shard : shards) {
     if (Status ended = shard->join(); outcome) outcome = std::move(ended);
   }
-  return outcome;
+  return replaced ? fail(Fault::kConflict, "stopped, because another node has taken the name {}", settings.node_name)
+                  : outcome;
 }
 
 }  // namespace escrow::app

@@ -138,8 +138,7 @@ Status check_cluster(const Settings& settings) {
         Fault::kInvalid,
         "set brokerIP2 and haListenPort to the numeric address and the port at which other nodes reach this one");
   }
-  const bool needs_secret = !settings.bind_address.is_loopback() && !settings.allow_anonymous;
-  if ((needs_secret || !settings.ha_secret.empty()) && settings.ha_secret.size() < kLeastSecretSize) {
+  if ((settings.acl_enabled || !settings.ha_secret.empty()) && settings.ha_secret.size() < kLeastSecretSize) {
     return fail(Fault::kInvalid,
                 "whoever passes for a node can read and write all messages; set haSecret to the same {} or more "
                 "characters on every node",

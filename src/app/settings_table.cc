@@ -93,8 +93,7 @@ std::vector<Setting> make_table() {
        "The numeric address at which other nodes reach this one. If unset, `bindAddress`."},
       {"haListenPort", number(&S::ha_port, 0, 65535), "The port for other nodes."},
       {"haSecret", secret(&S::ha_secret),
-       "What nodes prove to each other: the same 16 or more characters on all. It is needed unless `bindAddress` is a "
-       "loopback address or `allowAnonymous` is set."},
+       "What nodes prove to each other: the same 16 or more characters on all. It is needed with `aclEnable`."},
       {"haTimeout", milliseconds(&S::ha_timeout, 100),
        "How long a follower may be silent before it leaves the in-sync set. A silent leader is replaced after one and "
        "a "

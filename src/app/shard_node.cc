@@ -100,7 +100,7 @@ Timestamp ShardNode::turn() {
   if (http_ && !broker_) http_->turn();
   if (replica_->left()) wind_down(now);
   if (abs(now - reported_at_) >= kReportGap) report(now);
-  if (leaving_) next = std::min(next, now + Millis(5));
+  if (leaving_ || draining_) next = std::min(next, now + Millis(1));
   return broker_ ? std::min(next, broker_->next_work()) : next;
 }
 
@@ -122,8 +122,10 @@ void ShardNode::report(Timestamp now) {
   // A node without a replica of the shard hears only etcd.
   const cluster::View& view = *replica_->view();
   const cluster::NodeInfo* leader = view.node(view.shards[shard_].state.leader.node);
-  const bool believed = report.role == cluster::Role::kNone && leader != nullptr && leader->alive;
-  if ((linked && report.outage.empty()) || believed) reached_at_ = now;
+  const bool believed =
+      report.role == cluster::Role::kNone && leader != nullptr && leader->alive && !lobby_->has_failed_lately();
+  // An outage that etcd knows nothing better for is the whole shard's, and clients should come and hear of it.
+  if ((linked && (report.outage.empty() || view.trouble.empty())) || believed) reached_at_ = now;
   report.reachable = reached_at_ && abs(now - *reached_at_) < 2 * settings_.ha_timeout;
   membership_.reports.put(shard_, std::move(report));
 }
@@ -148,19 +150,20 @@ void ShardNode::serve(const std::optional<Error>& outage) {
 }
 
 bool ShardNode::drain() {
-  protocols_->detach();
+  draining_ = true;
   if (!lobby_->stop_requests()) return false;
   broker_->stop_consumers();
   return broker_->idle() && lobby_->check_answered();
 }
 
 void ShardNode::resume() {
-  protocols_->detach(false);
+  draining_ = false;
   broker_->resume_consumers();
   lobby_->resume();
 }
 
 void ShardNode::step_down() {
+  draining_ = false;
   protocols_->detach();
   lobby_->step_down();
   if (http_) http_->detach();

@@ -14,9 +14,9 @@ namespace escrow::app {
 struct Membership {
   Settings settings;  // Shard 0's.
   const Security& security;
-  std::unique_ptr<cluster::Registry> registry;
   cluster::Reports reports;
   std::atomic<bool> stopping = false;
+  std::unique_ptr<cluster::Registry> registry;
 };
 
 // One shard on one node of a cluster. It has a broker only while its replica leads.
@@ -56,6 +56,7 @@ class ShardNode final : public Node, private cluster::Host {
   bool has_served_ = false;
   Timestamp reported_at_;
   std::optional<Timestamp> reached_at_;  // When its clients last had a way to a serving leader.
+  bool draining_ = false;
   bool leaving_ = false;
   std::optional<Timestamp> left_at_;
 };

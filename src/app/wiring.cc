@@ -14,6 +14,7 @@ Settings for_shard(Settings settings, std::size_t shard) {
   for (std::uint16_t* port : {&settings.listen_port, &settings.grpc_port, &settings.http_port, &settings.ha_port}) {
     if (*port != 0) *port += static_cast<std::uint16_t>(shard * settings.shard_step);
   }
+  settings.shards = std::max(settings.shards, static_cast<std::uint32_t>(shard + 1));
   if (shard != 0) settings.data_dir += fmt::format("/shard-{}", shard);
   settings.broker_name = shard_name(settings.broker_name, shard);
   return settings;

@@ -130,7 +130,9 @@ void Checker::ask(LineKey key, const std::vector<Question>& questions, const Res
     producers_.free_slot(producer, group, id);
     if (unreadable && txn.status.undecided()) {
       in_line_.erase(id);
-      transactions_.give_up(id, txn);
+      store::Txn unasked = txn;
+      unasked.status.doubted = false;  // So that it is parked: a doubt becomes a rollback only after its last check.
+      transactions_.give_up(id, unasked);
     } else {
       again.push_back(id);
     }

@@ -7,6 +7,14 @@ namespace escrow::cluster {
 namespace {
 
 Status finish_surgery(store::Folders folders, Papers papers) {
+  const auto segments = log::list_segments(folders.log);
+  ESCROW_TRY(segments);
+  for (const LogPosition base : *segments) {
+    if (base >= papers.start) break;
+    ESCROW_TRY(store::remove_checkpoint(folders.index));
+    ESCROW_TRY(folders.log.remove(log::segment_name(base)));
+    ESCROW_TRY(folders.log.sync());
+  }
   if (papers.describe_the_log()) return {};
   if (std::exchange(papers.anew, false)) {
     ESCROW_TRY(store::remove_checkpoint(folders.index));
@@ -97,6 +105,16 @@ void Copy::cut_back(LogPosition position, History history) {
 
 void Copy::begin_anew(log::Salt salt, LogPosition start, History history) {
   papers_ = {papers_.cluster, ReplicaId(draw()), salt, start, std::move(history), true};
+  if (save()) reopen();
+}
+
+void Copy::begin_at(LogPosition start, History history) {
+  const auto segments = log::list_segments(folders_.log);
+  if (!segments) return fail_with(segments.error());
+  if (!std::ranges::binary_search(*segments, start) || papers_.history.parting_from(history) <= start) {
+    return begin_anew(papers_.salt, start, std::move(history));
+  }
+  papers_.start = start;
   if (save()) reopen();
 }
 

@@ -35,6 +35,8 @@ class Copy {
   void cut_back(LogPosition position, History history);
   // Gives up all that it holds, and with that its id and its place in the in-sync set.
   void begin_anew(log::Salt salt, LogPosition start, History history);
+  // Gives up what lies before the start of the leader's log, or all if it does not reach that far.
+  void begin_at(LogPosition start, History history);
   // For the first leader of a shard.
   void create_log();
   // For an outsider, when another log has become the shard's.

@@ -39,16 +39,17 @@ class Entrance final : public Guest {
     if (ended_) return;
     const bool connected = tunnel_ && tunnel_->state() != Tunnel::State::kCalling;
     if (connected) waited_ticks_ = 0;
-    if (!connected && (lobby.leaving_ || (waiting_ && tick && ++waited_ticks_ > kWaitTicks))) return cut_off();
+    if (!connected && lobby.leaving_) return cut_off();
+    if (!connected && waiting_ && tick && ++waited_ticks_ > kWaitTicks) {
+      lobby.ticks_in_doubt_ = 3 * kWaitTicks;
+      return cut_off();
+    }
     if (!tunnel_ && waiting_ && (tick || tried_ != lobby.standing_.view || lobby.admits())) find_leader();
     if (takes_input()) set_waiting(false);
     if (connected && (!tunnel_->unblock() || (waiting_ && tunnel_->unsent() != 0))) lobby.blocked_.insert(this);
   }
 
-  void stop_requests() override {
-    stopped = true;
-    going_away_ = served->go_away();
-  }
+  void stop_requests() override { stopped = has_frames(); }
 
   void resume() override {
     stopped = answered = false;
@@ -58,7 +59,7 @@ class Entrance final : public Guest {
   void step_down() override {
     served.reset();
     if (!answered) return cut_off();
-    if (going_away_) {
+    if (!has_frames()) {
       ended_ = true;
       return close();
     }
@@ -74,8 +75,10 @@ class Entrance final : public Guest {
   // A Remoting frame in an encoding that does not exist.
   static constexpr std::string_view kUnreadable{"\0\0\0\4\x7F\0\0\0", 8};
 
+  [[nodiscard]] bool is_flushed() const override { return has_frames() || unsent() == 0; }
+
   [[nodiscard]] bool takes_input() const {
-    if (served) return !stopped || going_away_;
+    if (served) return !stopped || !has_frames();
     return tunnel_ && tunnel_->has_room();
   }
 
@@ -144,7 +147,6 @@ class Entrance final : public Guest {
   bool waiting_ = false;  // It has input that nobody takes yet.
   bool slowed_ = false;   // By the session.
   bool has_spoken_ = false;
-  bool going_away_ = false;
   bool ended_ = false;
 };
 

@@ -44,9 +44,7 @@ class FarEnd final : public Guest {
   }
 
   void stop_requests() override {
-    if (std::exchange(recalled_, true)) return;
-    stopped = served->go_away();
-    if (!stopped) output().append(kPassMark);
+    if (!std::exchange(recalled_, true) && has_frames()) output().append(kPassMark);
   }
 
   // The other node has stopped sending for good, and must come again.

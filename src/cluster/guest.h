@@ -35,17 +35,21 @@ class Guest : public net::Session, public ForwardingLink {
   virtual void dismiss(std::string_view /*node*/) {}
 
   [[nodiscard]] bool is_served() const { return served != nullptr; }
-  [[nodiscard]] bool has_stopped() const { return stopped; }
+  // For after `stop_requests`.
+  bool check_stopped() { return stopped = stopped || (!has_frames() && served->go_away()); }
   // A gRPC call has a deadline of its own, and its client retries after that.
   [[nodiscard]] bool awaits_log() const { return served && has_frames() && !served->idle(); }
   // Only once the broker has answered its waiting consumers. It stays true, whatever the broker sends unasked.
-  bool check_answered() { return answered = answered || (stopped && served->idle()); }
+  bool check_answered() { return answered = answered || (check_stopped() && served->idle() && is_flushed()); }
 
  protected:
   // Whoever waits this long for a leader is cut off. Clients give up on a send after 3 s.
   static constexpr int kWaitTicks = 3 * kTimeoutTicks;
 
   [[nodiscard]] bool has_frames() const { return caller.port != Port::kGrpc; }
+
+  // A link that closes gives up what it has not sent.
+  [[nodiscard]] virtual bool is_flushed() const { return unsent() == 0; }
 
   Lobby& lobby;
   const Caller caller;

@@ -175,7 +175,8 @@ void Leader::revise() {
     if (may_yet_call || healthy_feed(member) != nullptr) fit.insert(member);
   }
   for (const auto& [node, feed] : feeds_) {
-    if (has_caught_up(*feed)) fit.insert(feed->member());
+    // A member that is proposed must be waited for until etcd answers.
+    if (has_caught_up(*feed) && around_.view->trouble.empty()) fit.insert(feed->member());
   }
   const ReplicaOptions& options = around_.options;
   ShardState next =

@@ -33,6 +33,7 @@ Timestamp Lobby::turn(Timestamp now, Standing standing) {
   const bool tick = abs(now - ticked_at_) >= tick_length;
   if (tick) ticked_at_ = now;
   if (tick && handover_ticks_) ++*handover_ticks_;
+  if (tick && ticks_in_doubt_ > 0) --ticks_in_doubt_;
 
   const bool changed = standing != standing_;
   standing_ = std::move(standing);
@@ -53,8 +54,9 @@ bool Lobby::stop_requests() {
       if (guest->is_served()) guest->stop_requests();
     }
   }
-  return *handover_ticks_ >= kTicksToStop ||
-         std::ranges::all_of(guests_, [](const Guest* guest) { return !guest->is_served() || guest->has_stopped(); });
+  bool all = true;
+  for (Guest* guest : guests_) all = (!guest->is_served() || guest->check_stopped()) && all;
+  return all || *handover_ticks_ >= kTicksToStop;
 }
 
 bool Lobby::check_answered() {

@@ -53,6 +53,8 @@ class Lobby {
   // This node is stopping: ends each connection as soon as it is owed no answer.
   void leave();
   [[nodiscard]] bool empty() const { return guests_.empty(); }
+  // A client has waited in vain for a leader in the last few seconds.
+  [[nodiscard]] bool has_failed_lately() const { return ticks_in_doubt_ > 0; }
 
  private:
   friend class Guest;
@@ -67,6 +69,7 @@ class Lobby {
   std::unordered_set<Guest*> blocked_;  // Those that wait for one side of a pass-through to take more.
   Timestamp ticked_at_;
   std::optional<int> handover_ticks_;
+  int ticks_in_doubt_ = 0;
   bool leaving_ = false;
 };
 

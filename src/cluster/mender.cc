@@ -88,7 +88,7 @@ void Mender::take(const Fetched& fetched) {
   // What the leader has done without, this replica can too.
   if (copy_.damage() != nullptr && fetched.leads && fetched.history.latest() == around_.state().epoch &&
       fetched.history.latest() >= papers.history.latest()) {
-    if (flaw_.segment < fetched.start) return copy_.begin_anew(papers.salt, fetched.start, fetched.history);
+    if (flaw_.segment < fetched.start) return copy_.begin_at(fetched.start, fetched.history);
     if (flaw_.position >= limit) return copy_.cut_back(limit, fetched.history);
   }
   in_background([&folder = copy_.folder(), salt = papers.salt, flaw = flaw_, run = fetched.run, limit,

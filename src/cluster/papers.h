@@ -10,7 +10,7 @@ struct Papers {
   ClusterId cluster;
   ReplicaId replica;
   log::Salt salt;     // Zero until it has a log.
-  LogPosition start;  // Where its copy of the log first began.
+  LogPosition start;  // Its copy of the log begins here, or later.
   History history;    // It never again follows an epoch before the latest here.
 
   // What must be done to the log before these papers are true of it. Both outlast a crash halfway.

@@ -32,7 +32,7 @@ struct Report {
   LogPosition settled;
   std::vector<Lag> lags;  // Of the followers that are linked to the leader, if this node is or hears the leader.
   std::string outage;     // Why the leader refuses clients, or empty. Known as the lags are.
-  // False once the clients of this node have had no way to a serving leader for a while. A handover or a short election
+  // False once the clients of this node have had no way to the leader for a while. A handover or a short election
   // leaves it true.
   bool reachable = false;
 

@@ -107,9 +107,10 @@ Status Lease::keep() {
 Status Lease::check_owner(const State& state) {
   const auto found = state.nodes.find(members_.options().node);
   if (found == state.nodes.end() || found->second.run == run_) return {};
-  const Error taken = fail(Fault::kForbidden, "the node at {} has taken over the name '{}'; stop this one",
+  const Error taken = fail(Fault::kForbidden, "the node at {} has taken over the name '{}'",
                            found->second.info.address.text(), found->first);
   mirror_.retire(taken);
+  if (members_.options().on_replaced) members_.options().on_replaced(taken);
   return taken;
 }
 

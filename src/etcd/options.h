@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "cluster/view.h"
 
 namespace escrow::etcd {
@@ -13,6 +15,7 @@ struct Options {
   std::string cluster_name, broker_name, node;
   cluster::NodeInfo info;
   std::size_t shards = 1;
+  std::function<void(const Error&)> on_replaced;  // Another node has taken over the name. Called on any thread.
 };
 
 }  // namespace escrow::etcd

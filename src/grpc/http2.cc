@@ -85,6 +85,9 @@ struct Http2::Callbacks {
   }
 
   static int frame_received(nghttp2_session* session, const nghttp2_frame* frame, void* user) {
+    if (frame->hd.type == NGHTTP2_PING && (frame->hd.flags & NGHTTP2_FLAG_ACK) != 0) {
+      self(user).heard_warning_ = self(user).warned_;
+    }
     if (frame->hd.type != NGHTTP2_HEADERS && !ends_stream(*frame)) return 0;
     if (Call* call = call_of(session, frame->hd.stream_id)) {
       call->input_ended = ends_stream(*frame);
@@ -134,6 +137,10 @@ struct Http2::Callbacks {
   }
 
   static int frame_sent(nghttp2_session* session, const nghttp2_frame* frame, void* /*user*/) {
+    // Only now, since nghttp2 would send a PING ahead of the warning.
+    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.last_stream_id == INT32_MAX) {
+      nghttp2_submit_ping(session, NGHTTP2_FLAG_NONE, nullptr);
+    }
     Call* call = ends_stream(*frame) ? call_of(session, frame->hd.stream_id) : nullptr;
     if (call == nullptr) return 0;
     call->sent = true;
@@ -200,6 +207,10 @@ void Http2::respond(Call& call) {
   nghttp2_submit_response(session_, call.stream, response.fields.data(),
                           ResponseFields::kHeaders + (only_trailers ? response.trailers : 0),
                           only_trailers ? nullptr : &data);
+}
+
+void Http2::warn_of_going() {
+  if (!std::exchange(warned_, true)) nghttp2_submit_shutdown_notice(session_);
 }
 
 void Http2::go_away() {

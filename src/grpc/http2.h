@@ -39,7 +39,10 @@ class Http2 {
   void widen(const Call& call, std::size_t bytes);
   // More of the call's output, or its end, has been released.
   void respond(Call& call);
-  // Tells the client to start no more calls.
+  // Tells the client to start no more calls. Those on their way are still taken, until it shows that it has heard.
+  void warn_of_going();
+  [[nodiscard]] bool has_heard_warning() const { return heard_warning_; }
+  // Takes no more calls.
   void go_away();
   // Writes to the link all that flow control allows. False once the connection is over.
   bool send();
@@ -51,6 +54,8 @@ class Http2 {
   Events& events_;
   nghttp2_session* session_ = nullptr;
   Call* opening_ = nullptr;  // The call whose headers are arriving.
+  bool warned_ = false;
+  bool heard_warning_ = false;
 };
 
 }  // namespace escrow::grpc

@@ -47,7 +47,7 @@ void Service::turn() {
 
 void Service::stop() {
   detach();
-  for (const auto& [id, open] : sessions_) open->go_away();
+  for (const auto& [id, open] : sessions_) open->stop();
 }
 
 void Service::expel(ConnectionId client) {

@@ -37,7 +37,7 @@ class Service {
   // Tells every client that the broker is going. Replies that are on their way still leave.
   void stop();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
-  void detach(bool detached = true) { detached_ = detached; }
+  void detach() { detached_ = true; }
   // Closes the connections of this client, if it is one of this service's.
   void expel(ConnectionId client);
 

@@ -273,13 +273,21 @@ void Session::sweep() {
   });
 }
 
+// Java's client does not repeat a call that was refused on its way.
 bool Session::go_away() {
+  http2_.warn_of_going();
+  want_turn();
+  if (http2_.has_heard_warning()) stop();
+  return stopped_;
+}
+
+void Session::stop() {
+  if (std::exchange(stopped_, true)) return;
   for_each_open_call([&](Call& call) {
     if (call.client && !call.requested) end(call, When::kNow);
   });
   http2_.go_away();
   want_turn();
-  return true;
 }
 
 }  // namespace escrow::grpc

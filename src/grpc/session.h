@@ -54,6 +54,8 @@ class Session final : public net::Session, private Http2::Events {
   bool turn();
   // Ends the calls whose request is overdue.
   void sweep();
+  // Takes no more calls, and ends the client's Telemetry stream.
+  void stop();
 
   absl::flat_hash_set<ConnectionId> clients;  // Those that have used it. ClientTable keeps this.
 
@@ -98,6 +100,7 @@ class Session final : public net::Session, private Http2::Events {
   const std::shared_ptr<const void> work_ = std::make_shared<char>();
 
   bool slowed_ = false;
+  bool stopped_ = false;
   bool over_ = false;
   bool wants_turn_ = false;
   Http2 http2_{link_, *this};

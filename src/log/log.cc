@@ -184,8 +184,10 @@ void Log::read(std::span<const RecordRef> refs, std::function<void(Result<Record
         if (!read) {
           const auto deleted = [&](const ReadBatch::Item& item) { return !item.offset && item.segment < start(); };
           if (std::ranges::any_of(batch->items, deleted)) return done(fail(Fault::kNotFound, "the record has expired"));
-          if (read.error().fault != Fault::kNotFound) say::error("{}", read.error().message);
-          if (read.error().segment) damaged_ = read.error().segment;
+          if (read.error().fault != Fault::kNotFound) {
+            say::error("{}", read.error().message);
+            damaged_ = std::ranges::find_if(batch->items, [](const auto& item) { return !item.offset; })->segment;
+          }
           return done(read.error());
         }
         std::vector<Record> records;

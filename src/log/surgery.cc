@@ -62,7 +62,7 @@ Result<std::optional<Flaw>> find_flaw(Folder& folder, Salt salt, Flaw from, std:
   ESCROW_TRY(segment);
   for (;;) {
     const auto record = segment->record_at(from.position, salt);
-    ESCROW_TRY(record);
+    if (!record) return flaw_unless(false, from);  // A disk replaces a sector that it cannot read when it is written.
     if (!*record) break;
     if ((*record)->type == kSegmentEnd) {
       const LogPosition successor(page_ceiling((*record)->end().value));

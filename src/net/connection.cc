@@ -22,6 +22,8 @@ constexpr int kUnsentInKernel = 256 * kKiB;
 // Clients send a heartbeat or ask for routes every 30 s.
 constexpr int kIdleSeconds = 120;
 constexpr int kHandshakeSeconds = 10;
+// For a node that takes nothing of what it is sent. By itself the kernel would try for a quarter of an hour.
+constexpr int kPeerPatienceMillis = 10'000;
 
 void shrink_to_fit(Buffer& buffer) {
   if (buffer.capacity() <= (buffer.empty() ? 0 : 4 * buffer.size() + kKiB)) return;
@@ -73,6 +75,8 @@ void Connection::dial(const Endpoint& address, const SessionFactory& factory) {
                           if (error) return self->close();
                           self->awaiting_room_ = self->awaiting_input_ = false;
                           self->prepare_socket();
+                          ::setsockopt(self->socket_.native_handle(), IPPROTO_TCP, TCP_USER_TIMEOUT,
+                                       &kPeerPatienceMillis, sizeof kPeerPatienceMillis);
                           self->request_flush();
                           self->await_input();
                         });

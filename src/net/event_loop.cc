@@ -4,6 +4,7 @@
 #include <asio/post.hpp>
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
+#include <atomic>
 #include <csignal>
 #include <list>
 #include <unordered_set>
@@ -21,6 +22,9 @@ constexpr Millis kAcceptPause{100};
 constexpr Millis kReliefInterval{100};
 // Clients give up on a send after this long.
 constexpr std::chrono::seconds kStuckAfter{3};
+
+// Of all loops, since they share the descriptors of one process.
+std::atomic<std::size_t> all_connections = 0;
 
 }  // namespace
 
@@ -53,7 +57,7 @@ class EventLoop::Impl final : public ConnectionOwner {
   }
 
   void connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory) {
-    (*connections_.insert(std::make_shared<Connection>(*this, Socket(io_), tls)).first)->dial(address, factory);
+    add(Socket(io_), tls).dial(address, factory);
   }
 
   void run(Hooks hooks) {
@@ -75,6 +79,7 @@ class EventLoop::Impl final : public ConnectionOwner {
   void stop() { io_.stop(); }
 
   void close_all() {
+    all_connections -= connections_.size();
     for (const auto& connection : std::exchange(connections_, {})) connection->abandon();
     to_flush_.clear();
     waiting_to_gather.clear();
@@ -89,7 +94,9 @@ class EventLoop::Impl final : public ConnectionOwner {
     request_turn();
   }
   void flush_later(std::shared_ptr<Connection> connection) override { to_flush_.push_back(std::move(connection)); }
-  void forget(const std::shared_ptr<Connection>& connection) override { connections_.erase(connection); }
+  void forget(const std::shared_ptr<Connection>& connection) override {
+    all_connections -= connections_.erase(connection);
+  }
   void complain(const std::string& text) override {
     if (!std::exchange(complained_, true)) say::error("{}", text);
   }
@@ -103,6 +110,11 @@ class EventLoop::Impl final : public ConnectionOwner {
     SessionFactory factory;
   };
 
+  Connection& add(Socket socket, const Tls& tls) {
+    ++all_connections;
+    return **connections_.insert(std::make_shared<Connection>(*this, std::move(socket), tls)).first;
+  }
+
   void accept(Listener& listener) {
     listener.acceptor.async_accept([this, &listener](std::error_code error, Socket socket) {
       if (!listener.acceptor.is_open()) return;
@@ -111,10 +123,9 @@ class EventLoop::Impl final : public ConnectionOwner {
         listener.pause.expires_after(kAcceptPause);
         return listener.pause.async_wait([this, &listener](std::error_code /*error*/) { accept(listener); });
       }
-      if (connections_.size() < max_connections_) {
+      if (all_connections < max_connections_) {
         begin_work();
-        (*connections_.insert(std::make_shared<Connection>(*this, std::move(socket), listener.tls)).first)
-            ->start(listener.factory);
+        add(std::move(socket), listener.tls).start(listener.factory);
       } else {
         complain(fmt::format("refusing connections: the limit of {} is reached; raise `ulimit -n`", max_connections_));
       }

@@ -49,7 +49,7 @@ class Session {
   virtual std::size_t receive(std::string_view input) = 0;
   // The memory that it holds for requests and replies, which counts against the budget of all connections.
   [[nodiscard]] virtual std::size_t buffered() const { return 0; }
-  // Asks the client to finish its requests and connect anew. False if the protocol has no way to.
+  // For a protocol that can: asks the client to connect anew. Call it until it is true, when no request will come.
   virtual bool go_away() { return false; }
   // Whether no reply is held back or being prepared.
   [[nodiscard]] virtual bool idle() const { return true; }

@@ -117,17 +117,17 @@ bool guard(Request& request) {
   const Status allowed = check_access(request);
   if (allowed) return true;
 
-  net::Link& link = request.session.link();
+  const net::Link& link = request.session.link();
   if (request.service.refusals.worth_logging(link.remote().host() + allowed.error().message,
                                              request.broker.context.now)) {
     say::warning("refused request {} from {}: {}", request.frame.code, link.remote().text(), allowed.error().message);
   }
-  if (would_misread_a_refusal(request.frame)) {
-    link.close();
-  } else {
-    request.reply.refuse(allowed.error());
-  }
+  turn_away(request, allowed.error());
   return false;
+}
+
+void turn_away(const Request& request, const Error& error) {
+  would_misread_a_refusal(request.frame) ? request.session.link().close() : request.reply.refuse(error);
 }
 
 }  // namespace escrow::remoting

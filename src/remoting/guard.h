@@ -9,4 +9,7 @@ namespace escrow::remoting {
 // false, it has refused the request.
 bool guard(Request& request);
 
+// Refuses a request that has not reached its handler, in a way that makes its client try again.
+void turn_away(const Request& request, const Error& error);
+
 }  // namespace escrow::remoting

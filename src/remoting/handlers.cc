@@ -94,7 +94,7 @@ void dispatch(Request& request) {
   if (request.broker.context.access.enabled() && !guard(request)) return;
   const auto* route = std::ranges::find(kRoutes, request.frame.request(), &Route::code);
   if (const auto& outage = request.broker.context.outage; outage && !asks_for_route(request.frame.request())) {
-    return request.reply.refuse(*outage);
+    return turn_away(request, *outage);
   }
   const Status handled = route == kRoutes.end() ? unsupported(request) : route->handler(request);
   if (!handled) request.reply.refuse(handled.error());

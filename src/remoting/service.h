@@ -26,7 +26,7 @@ class Service {
   // Call after the broker's turn. Sends the replies whose records have settled.
   void turn();
   // Connections that close from now on leave no trace, so that a restart finds the groups as they were.
-  void detach(bool detached = true) { detached_ = detached; }
+  void detach() { detached_ = true; }
   // Closes the connection, if it is one of this service's.
   void expel(ConnectionId id) const;
 

@@ -176,5 +176,29 @@ TEST_P(BadInput, ExtremeNumberInAnyPropertyIsRefusedOrDelivered) {
   EXPECT_EQ(read_topic(node, "orders").size(), accepted);
 }
 
+TEST(Outage, RefusesAllButRoutesInWaysThatClientsRetryAndAsksAboutNothing) {
+  SimNode node;
+  SimProducer producer(node);
+  const SimHalf half = producer.send_half("orders", "in doubt");
+  node.broker().context.outage = fail(Fault::kUnavailable, "too few replicas");
+  EXPECT_EQ(producer.send("orders", "refused").result(), kServiceNotAvailable);
+  EXPECT_EQ(node.connect().call(kGetRouteInfoByTopic, {{"topic", "orders"}}).result(), kSuccess);
+
+  SimConnection& java = node.connect();
+  const auto query =
+      java.post(kQueryConsumerOffset, {{"consumerGroup", "bank"}, {"topic", "orders"}, {"queueId", "0"}});
+  SimConnection& go = node.connect();
+  go.style.language = wire::Language::kGo;
+  const auto send_back = go.post(kConsumerSendMsgBack, {{"group", "bank"}});
+  node.advance(10s);
+  EXPECT_FALSE(java.take_response(query) || java.is_open());
+  EXPECT_FALSE(go.take_response(send_back) || go.is_open());
+  EXPECT_TRUE(producer.take_checks().empty());
+
+  node.broker().context.outage.reset();
+  node.advance(1ms);
+  EXPECT_EQ(producer.take_checks().at(0).half, half);
+}
+
 }  // namespace
 }  // namespace escrow::testing

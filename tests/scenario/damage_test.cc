@@ -399,6 +399,21 @@ TEST(Damage, ADamagedLogIsReportedAndItsRepairListsWhatIsLost) {
   EXPECT_TRUE(seen.contains({Subject::kTransactions, Fate::kParked}));
 }
 
+TEST(Damage, ADoubtedHalfThatCannotBeReadIsParkedAndNotRolledBack) {
+  SimNode node(tiny_segments());
+  SimProducer producer(node);
+  const SimHalf half = producer.send_half("orders", "its database may yet commit");
+  node.advance(6s);
+  producer.answer_check(half, Say::kRollback);
+  fill_segments(node, 2);
+  node.stop();
+  node.disk.flip_bit("log", segments_on(node.disk).front(), half.id + 20);
+  must(node.start());
+  producer.reconnect();
+  node.advance(2min);
+  EXPECT_EQ(node.broker().context.store.txns().parked().size(), 1U);
+}
+
 TEST(Damage, ASegmentThatVanishesUnderTheBrokerIsReported) {
   SimNode node(tiny_segments());
   SimProducer(node).send("orders", "gone");

@@ -324,6 +324,21 @@ TEST_F(Grpc, TelemetryEndsWhenTheClientClosesItsHalfAndWhenTheBrokerStops) {
   EXPECT_EQ(receiver.channel->gone_away, 0);
 }
 
+TEST_F(Grpc, AHandoverTakesTheCallsThatWereOnTheirWay) {
+  receiver.start_push_consumer();
+  EXPECT_FALSE(receiver.channel->link.go_away());
+  node.run();
+  EXPECT_FALSE(receiver.channel->link.go_away());
+  receiver.poll.mutable_long_polling_timeout()->set_seconds(20);
+  const Call& racing = receiver.start_receive();
+  receiver.channel->run();
+  EXPECT_TRUE(receiver.channel->link.go_away());
+  node.broker().stop_consumers();
+  receiver.channel->run();
+  EXPECT_EQ(code_of(racing), pb::MESSAGE_NOT_FOUND);
+  EXPECT_EQ(receiver.telemetry->status(), "0");
+}
+
 TEST_F(Grpc, AConnectionThatClosesWhileTheBrokerStopsIsNotTouchedAgain) {
   sender.start_producer();
   const ConnectionId id = node.broker().clients.with_id("sender");

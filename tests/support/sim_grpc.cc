@@ -80,6 +80,7 @@ void SimChannel::run() {
 
 void SimChannel::take_frame(Type type, std::uint8_t flags, std::uint32_t stream, std::string_view payload) {
   if (type == kSettings && (flags & kAck) == 0) outgoing_ += frame(kSettings, kAck, 0);
+  if (type == kPing && (flags & kAck) == 0) outgoing_ += frame(kPing, kAck, 0, payload);
   if (type == kGoAway) gone_away = number_at(payload, 4);
   if (type == kWindowUpdate) (stream == 0 ? window_ : calls_.at(stream).window) += number_at(payload, 0);
   if (!calls_.contains(stream)) return;

@@ -54,6 +54,8 @@ SimConnection::SimConnection(SimNode& node, Port port)
 
 SimConnection::~SimConnection() = default;
 
+bool SimConnection::go_away() { return link_->session->go_away(); }
+
 std::int32_t SimConnection::post(wire::RequestCode code, const Fields& fields, std::string_view body, bool one_way) {
   style.code = static_cast<std::int32_t>(code);
   style.flag = one_way ? wire::kOneWayFlag : 0;

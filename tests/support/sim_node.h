@@ -53,6 +53,7 @@ class SimConnection {
 
   void close();
   [[nodiscard]] bool is_open() const;
+  bool go_away();  // As a handover asks of its session.
   // The memory that the broker holds for it.
   [[nodiscard]] std::size_t buffered() const;
 

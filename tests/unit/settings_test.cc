@@ -223,7 +223,7 @@ TEST(Settings, AClusterNeedsANameAnAddressASecretAndRoomForItsPorts) {
   EXPECT_THAT(with({"flushDiskType=ASYNC_FLUSH"}), Fails(Fault::kInvalid, "remove flushDiskType"));
   EXPECT_THAT(with({"replicas=1"}), Fails(Fault::kInvalid, "minInSyncReplicas=2 is more"));
   EXPECT_THAT(with({"bindAddress=0.0.0.0", "allowAnonymous=true"}), Fails(Fault::kInvalid, "set brokerIP2"));
-  EXPECT_THAT(with({"bindAddress=192.0.2.1", "aclEnable=true"}), Fails(Fault::kInvalid, "set haSecret"));
+  EXPECT_THAT(with({"allowAnonymous=true", "aclEnable=true"}), Fails(Fault::kInvalid, "set haSecret"));
   EXPECT_THAT(with({"haSecret=short"}), Fails(Fault::kInvalid, "16 or more"));
   EXPECT_THAT(with({"bindAddress=::", "aclEnable=true", "brokerIP2=192.0.2.1", "haSecret=0123456789abcdef"}),
               Succeeds());

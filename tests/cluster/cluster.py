@@ -226,9 +226,9 @@ class Cluster(Nodes):
     def folder_of(self, name):
         return self._folder / name
 
-    def add(self, name, **settings):
+    def add(self, name, folder=None, **settings):
         """Starts a node, and does not wait for it to catch up."""
         first = self.spare_ports()
         ports = {"first_port": first, "haListenPort": first + HA_PORT}
-        self.nodes[name] = Node(self.folder_of(name), name, **self._settings | ports | settings)
+        self.nodes[name] = Node(folder or self.folder_of(name), name, **self._settings | ports | settings)
         return self[name]

@@ -48,6 +48,45 @@ def test_a_rolling_restart_refuses_and_loses_nothing(cluster):
     cluster.check_replicas()
 
 
+def test_producers_may_leave_during_transfers_while_their_checks_are_due(start_cluster):
+    cluster = start_cluster(transactionTimeOut=0, transactionCheckInterval=5, transactionCheckMax=60_000)
+    nodes, done = cluster.running(), Event()
+
+    def come_and_go(node):
+        halves = []
+        while not done.wait(0.005):
+            producer = Producer(node)
+            if len(halves) < 5:
+                halves.append(producer.prepare(checked=True).id)
+            producer.await_check()
+            producer.close()
+        return halves
+
+    with ThreadPoolExecutor(len(nodes)) as pool:
+        visits = [pool.submit(come_and_go, node) for node in nodes]
+        try:
+            for node in nodes[::-1] * 3:
+                cluster.settle()
+                cluster.make_leader(node)
+        finally:
+            done.set()
+    halves = [half for visit in visits for half in visit.result()]
+    assert cluster.running() == nodes
+    assert sorted(Api(cluster.leader()).ids("/transactions", state="pending")) == sorted(halves) != []
+
+
+def test_a_leader_that_cannot_hand_over_stops_cleanly_all_the_same(start_cluster):
+    cluster = start_cluster(transactionCheckMax=10_000, haTimeout=2000)
+    leader = cluster.leader()
+    producer = Producer(leader)
+    half = producer.prepare(checked=True)
+    producer.await_check()
+    cluster.etcd.kill()
+    leader.stop()
+    cluster.etcd.start()
+    assert Api(cluster.leader()).state(half) == "pending"
+
+
 def placed(cluster, nodes):
     return (cluster.agreed(in_sync=nodes) or {}).get("nodes") == sorted(node.name for node in nodes)
 

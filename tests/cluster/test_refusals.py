@@ -1,8 +1,8 @@
-"""Starts that must fail with one line, and change nothing."""
+"""Nodes that must not run. A start that is refused says so in one line, and changes nothing."""
 
 import shutil
 
-from broker import Broker
+from broker import PATIENCE, Broker
 from command_line import CommandLine
 from remoting import Consumer, Producer
 
@@ -36,6 +36,16 @@ def test_a_duplicate_name(cluster):
     assert "nodeName" in line and f"'{leader.name}'" in line
     assert cluster.settle()["epoch"] == epoch
     assert Consumer(leader).bodies() == [b"paid"]
+
+
+def test_a_node_whose_name_was_taken_while_it_hung_stops(cluster, tmp_path_factory, request):
+    old = cluster.followers()[0]
+    request.addfinalizer(old.kill)
+    with old.frozen():
+        cluster.add(old.name, folder=tmp_path_factory.mktemp("heir"))
+    assert old.process.wait(PATIENCE) == 1
+    assert f"taken the name {old.name}" in old.log().splitlines()[-1]
+    cluster.settle()
 
 
 def test_a_folder_of_another_cluster(start_cluster):

@@ -54,11 +54,11 @@ def test_producers_may_leave_during_transfers_while_their_checks_are_due(start_c
 
     def come_and_go(node):
         halves = []
-        while not done.wait(0.005):
+        while not done.is_set():
             producer = Producer(node)
             if len(halves) < 5:
                 halves.append(producer.prepare(checked=True).id)
-            producer.await_check()
+            done.wait(0.01)  # Not for a check, since a new leader knows a producer only from its next request on.
             producer.close()
         return halves
 
@@ -72,7 +72,9 @@ def test_producers_may_leave_during_transfers_while_their_checks_are_due(start_c
             done.set()
     halves = [half for visit in visits for half in visit.result()]
     assert cluster.running() == nodes
-    assert sorted(Api(cluster.leader()).ids("/transactions", state="pending")) == sorted(halves) != []
+    pending = Api(cluster.leader()).items("/transactions", state="pending")
+    assert sorted(item["id"] for item in pending) == sorted(halves)
+    assert any(item["checks"] for item in pending)
 
 
 def test_a_leader_that_cannot_hand_over_stops_cleanly_all_the_same(start_cluster):

@@ -33,6 +33,8 @@ Leader::Leader(Surroundings& around, Copy& copy, Host& host)
       seen_(around.view),
       outage_(describe_outage()) {
   store_.log().lead();
+  // Before the host can append, since what it appends reveals itself. Nobody reads until all of this has settled.
+  store_.reveal_all();
   host_.lead(store_);
 }
 
@@ -45,7 +47,7 @@ void Leader::welcome(Member member, std::shared_ptr<Channel> channel) {
 void Leader::turn() {
   review_feeds();
   if (settle()) {
-    if (!std::exchange(has_served_, true)) store_.reveal_all();
+    has_served_ = true;
     if (std::exchange(outage_, {})) say::info("shard {}: serving in epoch {}", around_.options.shard, epoch_.value);
     blocked_ticks_ = 0;
   }

@@ -45,7 +45,7 @@ class Store {
 
   // For a follower: appends and applies records of the leader's log. See Log::copy.
   Status copy(std::string_view records);
-  // For a new leader, once all that it holds has settled.
+  // For a new leader, before it appends. It must serve nobody until all that it holds has settled.
   void reveal_all() { state_->catalog.make_all_visible(); }
 
   // Takes effect at once, and reaches the log within about a second.

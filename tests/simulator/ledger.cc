@@ -96,7 +96,10 @@ Ledger::Summary Ledger::summarise(store::Store& store) const {
   for (Buffer& part : parts) part.clear();
   for (const store::Topic& topic : store.catalog().topics()) {
     store::Encoder{topics}(topic.config);
-    for (const store::Queue& queue : topic.queues) store::Encoder{topics}(queue.end);
+    for (const store::Queue& queue : topic.queues) {
+      require(queue.visible <= queue.end, "a queue of {} shows more than it holds", topic.config.name);
+      store::Encoder{topics}(queue.end);
+    }
   }
   for (const auto& [name, group] : store.catalog().groups()) {
     store::Encoder{groups}(group.config, group.subscriptions, group.windows);

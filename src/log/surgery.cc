@@ -22,10 +22,10 @@ Status pad(File& file, LogPosition segment, LogPosition next) {
 }  // namespace
 
 Status cut_back(Folder& folder, Salt salt, LogPosition position) {
-  if (Witness::read(folder, salt) > position) {
+  if (Witness::exists(folder)) {
     const Witness witness(folder, salt);
-    ESCROW_TRY(witness.note(position));
-    ESCROW_TRY(witness.sync());
+    if (Witness::read(folder, salt) > position) ESCROW_TRY(witness.note(position));
+    ESCROW_TRY(witness.sync());  // An earlier try may have been killed just before this.
   }
   const auto segments = list_segments(folder);
   ESCROW_TRY(segments);

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/logging.h"
+#include "log/surgery.h"
 #include "support/sim_executor.h"
 #include "support/sim_storage.h"
 
@@ -287,6 +288,24 @@ TEST_F(LogTest, AMissingOrShortenedSegmentIsReported) {
     disk.write_file("log", name, bytes);
   }
   EXPECT_TRUE(must(reopen()) == written);
+}
+
+TEST_F(LogTest, ACutThatIsKilledAtAnyStepAndRunAgainSurvivesAPowerCut) {
+  const log::Salt salt = must(log::survey(disk.folder("log"), {})).salt;
+  const Payloads kept = write_segments(2);
+  const LogPosition position = log->appended();
+  bool killed = true;
+  for (std::uint64_t steps = 0; killed; ++steps) {
+    SCOPED_TRACE(steps);
+    write_segments(4);
+    tend();
+    kill();
+    disk.halt_after(steps);
+    killed = !log::cut_back(disk.folder("log"), salt, position);
+    disk.forget_failures();
+    must(log::cut_back(disk.folder("log"), salt, position));
+    EXPECT_TRUE(must(after_power_cut()) == kept);
+  }
 }
 
 TEST_F(LogTest, ANewerFormatIsRefusedUntouched) {

@@ -1,5 +1,6 @@
 #include "cluster/copy.h"
 
+#include "log/scanner.h"
 #include "log/surgery.h"
 #include "store/checkpoint.h"
 
@@ -109,11 +110,13 @@ void Copy::begin_anew(log::Salt salt, LogPosition start, History history) {
 }
 
 void Copy::begin_at(LogPosition start, History history) {
-  const auto segments = log::list_segments(folders_.log);
-  if (!segments) return fail_with(segments.error());
-  if (!std::ranges::binary_search(*segments, start) || papers_.history.parting_from(history) <= start) {
+  auto first = log::Scanner::open(folders_.log, start, OpenMode::kRead);
+  if (!first && first.error().fault != Fault::kNotFound) return fail_with(first.error());
+  // The file may have been made and never begun, and a log's first segment needs its header, durably.
+  if (!first || !first->header() || papers_.history.parting_from(history) <= start) {
     return begin_anew(papers_.salt, start, std::move(history));
   }
+  if (const Status synced = first->file().sync(); !synced) return fail_with(synced.error());
   papers_.start = start;
   if (save()) reopen();
 }

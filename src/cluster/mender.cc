@@ -79,7 +79,7 @@ void Mender::turn() {
 
 void Mender::tick() {
   if (asking_ && ++channel_.silent_ticks > 2 * kTimeoutTicks) ask_next();
-  if (resting_ticks_ > 0) --resting_ticks_;
+  if (resting_ticks_ > 0 && --resting_ticks_ == 0 && has_touched_ && copy_.damage() != nullptr) copy_.reopen();
 }
 
 void Mender::take(const Fetched& fetched) {
@@ -91,6 +91,7 @@ void Mender::take(const Fetched& fetched) {
     if (flaw_.segment < fetched.start) return copy_.begin_at(fetched.start, fetched.history);
     if (flaw_.position >= limit) return copy_.cut_back(limit, fetched.history);
   }
+  has_touched_ |= !fetched.run.empty();
   in_background([&folder = copy_.folder(), salt = papers.salt, flaw = flaw_, run = fetched.run, limit,
                  end = end()] { return log::overlay(folder, salt, flaw, run, limit, end); },
                 [this](bool written) {

@@ -37,6 +37,7 @@ class Mender : public std::enable_shared_from_this<Mender> {
   Channel channel_;
   bool asking_ = false;
   bool done_ = false;
+  bool has_touched_ = false;  // Even a write that fails may change what is wrong with the log.
   int resting_ticks_ = 0;
 };
 

@@ -14,7 +14,14 @@ using cluster::Member;
 using cluster::ShardState;
 using cluster::View;
 
+constexpr int kLongestTimeouts = 8;  // Of a pause, a stall or a partition.
+
 std::size_t number_of(const std::string& node) { return static_cast<std::size_t>(node[0] - 'a'); }
+
+// As the kernel does in time.
+void write_back(testing::SimDisk& disk, const std::string& file) {
+  disk.write_file("log", file, disk.read_file("log", file));
+}
 
 class Cluster final : public Site {
  public:
@@ -35,11 +42,14 @@ class Cluster final : public Site {
   void check_members();
   [[nodiscard]] std::string disorder();
   void wait_for_leader(const std::string& wanted);
+  void check_service_without_etcd();
+  void check_service_without(std::size_t node);
 
   void keep_upsetting();
   void befall(Upset upset);
   std::size_t pick_node();
-  Millis pick_span() { return random_.up_to(random_.one_of({1, 3, 3, 8}) * plan_.timeout); }
+  std::string pick_replica() { return state().nodes[random_.below(state().nodes.size())]; }
+  Millis pick_span() { return random_.up_to(random_.one_of({1, 3, 3, kLongestTimeouts}) * plan_.timeout); }
   void isolate(std::size_t node);
   void request_transfer(const std::string& node);
   void drain(const std::string& node);
@@ -55,6 +65,7 @@ class Cluster final : public Site {
   std::deque<Machine> machines_;
   std::set<cluster::ReplicaId> emptied_;  // They have lost their segments, and kept their papers.
   std::optional<std::size_t> damaged_;    // Until its log is seen to be right again.
+  std::string damaged_file_;
   std::optional<std::size_t> retired_;
 };
 
@@ -135,7 +146,12 @@ void Cluster::check_members() {
   if (const ClusterNode* node = damaged_ ? commons_.running[*damaged_] : nullptr) {
     const cluster::Role role = node->report().role;
     const bool is_open = role == cluster::Role::kFollower || role == cluster::Role::kLeader;
-    if (is_open && commons_.ledger.is_flawless(machines_[*damaged_].disk)) damaged_.reset();
+    testing::SimDisk& disk = machines_[*damaged_].disk;
+    if (is_open && commons_.ledger.is_flawless(disk)) {
+      // After a kill, what was mended may be only in the page cache. A power cut would make it damage again.
+      if (disk.folder("log").open(damaged_file_, OpenMode::kRead)) write_back(disk, damaged_file_);
+      damaged_.reset();
+    }
   }
   for (const Member& member : state().in_sync) {
     const std::size_t node = number_of(member.node);
@@ -181,7 +197,8 @@ void Cluster::heal() {
   commons_.etcd.heal();
 }
 
-// Damage that nobody has read yet must be mended once it is, and any member must be able to lead.
+// Damage that nobody has read yet must be mended once it is, any member must be able to lead, and one loss must not
+// stop the rest.
 void Cluster::inspect() {
   wait_for_leader({});
   if (damaged_ && state().is_placed_on(machines_[*damaged_].name)) {
@@ -191,7 +208,34 @@ void Cluster::inspect() {
     wait_for_leader({});
     require(!damaged_, "the log of {} is never mended", machine.name);
   }
-  wait_for_leader(std::string(state().nodes[random_.below(state().nodes.size())]));
+  wait_for_leader(pick_replica());
+  if (!random_.chance(20)) return;
+  world_.run_for(2s + kLongestTimeouts * plan_.timeout);  // Until nothing is left of earlier faults.
+  wait_for_leader({});
+  if (plan_.min_in_sync == 3 || random_.chance(30)) return check_service_without_etcd();
+  check_service_without(number_of(pick_replica()));
+}
+
+void Cluster::check_service_without_etcd() {
+  world_.count("quiet spells without etcd");
+  for (Etcd::Watch& watch : commons_.etcd.watches) watch.cut(5 * plan_.timeout);
+  for (int round = 0; round < 10; ++round) {
+    world_.run_for(plan_.timeout / 2);
+    require(disorder().empty(), "only etcd is down, and {}", disorder());
+  }
+}
+
+// Silence is the slowest way to go.
+void Cluster::check_service_without(std::size_t node) {
+  world_.count("quiet spells without a node");
+  Machine& machine = machines_[node];
+  const Millis allowed = 3 * plan_.timeout + 6 * (plan_.etcd_delay + plan_.link_delay + machine.plan.disk_delay);
+  machine.pause(allowed + plan_.timeout);
+  world_.run_for(allowed);
+  const ClusterNode* leader = commons_.running[number_of(state().leader.node)];
+  require(leader != nullptr && leader->serves() && state().in_sync.size() == state().nodes.size() - 1,
+          "{} ms after {} fell silent, the others do not serve without it", allowed.count(), machine.name);
+  wait_for_leader({});
 }
 
 // ---- The faults ----
@@ -224,7 +268,7 @@ void Cluster::befall(Upset upset) {
     case Upset::kPause:
       return machine.pause(pick_span());
     case Upset::kStalledDisk:
-      return machine.stall_the_disk(random_.up_to(8 * plan_.timeout));
+      return machine.stall_the_disk(random_.up_to(kLongestTimeouts * plan_.timeout));
     case Upset::kClosedLink:
       return commons_.wires.close_one();
     case Upset::kBlackHole:
@@ -343,7 +387,8 @@ void Cluster::damage(std::size_t node) {
   world_.count(deletes ? Situation("segments deleted") : Situation("bits flipped"));
   world_.damaged = true;
   damaged_ = node;
-  disk.write_file("log", "synced", disk.read_file("log", "synced"));
+  damaged_file_ = name;
+  write_back(disk, "synced");
   deletes ? disk.delete_file("log", name) : disk.flip_bit("log", name, offset, random_.below(8));
   // A running node would go on writing to a newest segment that has no name.
   if ((deletes && base == segments.back()) || random_.chance(25)) machine.crash(Crash::kKill);

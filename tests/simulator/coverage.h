@@ -96,6 +96,8 @@ constexpr auto kSituations = std::to_array<std::string_view>({
     "nodes drained",
     "dead nodes replaced",
     "clusters founded by a single node",
+    "quiet spells without etcd",
+    "quiet spells without a node",
 });
 
 // One of `kSituations`. Any other text does not compile.

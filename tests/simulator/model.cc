@@ -149,8 +149,10 @@ void Model::told(Parcel& parcel, Word word, Response response, std::uint64_t ret
   const std::string_view heard = kResponseNames[static_cast<std::size_t>(response)];
   world_.trace("{} for parcel {} is {}", said, parcel.number, heard);
   const bool expired = parcel.position < retained_from;
+  // A half that cannot be read is parked, and a ROLLBACK from its next check counts at once.
+  const bool may_be_parked_early = world_.damaged && plan_.parked_check_gap != 0ms && plan_.parked_check_gap < 60s;
   const bool doubt_may_have_ended =
-      parcel.checks >= plan_.max_checks || world_.latest_clock() >= parcel.stored_at + 60s;
+      may_be_parked_early || parcel.checks >= plan_.max_checks || world_.latest_clock() >= parcel.stored_at + 60s;
   States from = 0;
   States to = 0;
   for (States state = 1; state <= parcel.states; state <<= 1U) {

@@ -189,7 +189,7 @@ Status back_up_folder(const Arguments& arguments) {
   const auto shards = further_shards(path);
   ESCROW_TRY(shards);
   // A node may hold further shards without the first.
-  const Status first = check_holds_log(path);
+  Status first = check_holds_log(path);
   if (!first && (shards->empty() || first.error().fault != Fault::kNotFound)) return first;
   std::map<std::string, LogPosition> parts;  // By what follows the path of the data folder.
   if (first) parts[""];

@@ -8,10 +8,10 @@ namespace escrow::cluster {
 class Entrance final : public Guest {
  public:
   using Guest::Guest;
-  ~Entrance() override { served.reset(); }
+  ~Entrance() override { served_.reset(); }
 
   [[nodiscard]] std::size_t buffered() const override {
-    if (served) return served->buffered();
+    if (served_) return served_->buffered();
     return tunnel_ ? tunnel_->unsent() : 0;
   }
   void set_paused(bool paused) override {
@@ -22,48 +22,51 @@ class Entrance final : public Guest {
   std::size_t receive(std::string_view input) override {
     if (ended_) return input.size();
     has_spoken_ = true;
-    if (!served && !tunnel_) find_leader();
-    if (served && takes_input()) return served->receive(input);
+    if (!served_ && !tunnel_) find_leader();
+    if (served_ && takes_input()) return served_->receive(input);
     const std::size_t used = takes_input() ? tunnel_->forward(input) : 0;
     if (!takes_input()) {
       set_waiting(true);
-      lobby.blocked_.insert(this);
+      lobby_.blocked_.insert(this);
     }
     return used;
   }
 
   void attend(bool tick) override {
     if (ended_ && tick && ++waited_ticks_ > kPartingTicks) reset();
-    if (served || ended_) return;
+    if (served_ || ended_) return;
+    // A client that gave up waiting has retried elsewhere, and its request must not be stored a second time. One that
+    // closes at once may have sent something that needs no answer.
+    if (waited_ticks_ >= kLongWaitTicks && hung_up()) return cut_off();
     if (tunnel_) review_tunnel(tick);
     if (ended_) return;
     const bool connected = tunnel_ && tunnel_->state() != Tunnel::State::kCalling;
     if (connected) waited_ticks_ = 0;
-    if (!connected && lobby.leaving_) return cut_off();
+    if (!connected && lobby_.leaving_) return cut_off();
     if (!connected && waiting_ && tick && ++waited_ticks_ > kWaitTicks) {
-      lobby.ticks_in_doubt_ = 3 * kWaitTicks;
+      lobby_.ticks_in_doubt_ = 3 * kWaitTicks;
       return cut_off();
     }
-    if (!tunnel_ && waiting_ && (tick || tried_ != lobby.standing_.view || lobby.admits())) find_leader();
+    if (!tunnel_ && waiting_ && (tick || tried_ != lobby_.standing_.view || lobby_.admits())) find_leader();
     if (takes_input()) set_waiting(false);
-    if (connected && (!tunnel_->unblock() || (waiting_ && tunnel_->unsent() != 0))) lobby.blocked_.insert(this);
+    if (connected && (!tunnel_->unblock() || (waiting_ && tunnel_->unsent() != 0))) lobby_.blocked_.insert(this);
   }
 
-  void stop_requests() override { stopped = has_frames(); }
+  void stop_requests() override { stopped_ = has_frames(); }
 
   void resume() override {
-    stopped = answered = false;
+    stopped_ = answered_ = false;
     set_waiting(false);
   }
 
   void step_down() override {
-    served.reset();
-    if (!answered) return cut_off();
+    served_.reset();
+    if (!answered_) return cut_off();
     if (!has_frames()) {
       ended_ = true;
       return close();
     }
-    stopped = answered = false;
+    stopped_ = answered_ = false;
     tried_ = nullptr;
     set_paused(false);
   }
@@ -72,13 +75,14 @@ class Entrance final : public Guest {
   // Replies of a handover may still be on their way when this node hears of the new epoch.
   static constexpr int kStaleTicks = 3;
   static constexpr int kPartingTicks = 1;
+  static constexpr int kLongWaitTicks = 2;
   // A Remoting frame in an encoding that does not exist.
   static constexpr std::string_view kUnreadable{"\0\0\0\4\x7F\0\0\0", 8};
 
   [[nodiscard]] bool is_flushed() const override { return has_frames() || unsent() == 0; }
 
   [[nodiscard]] bool takes_input() const {
-    if (served) return !stopped || !has_frames();
+    if (served_) return !stopped_ || !has_frames();
     return tunnel_ && tunnel_->has_room();
   }
 
@@ -92,6 +96,7 @@ class Entrance final : public Guest {
     const bool can_be_told = has_spoken_ && has_frames() && (!tunnel_ || tunnel_->is_between_replies());
     ended_ = true;
     waited_ticks_ = 0;
+    if (tunnel_) tunnel_->abandon();
     tunnel_.reset();
     if (!can_be_told) return reset();
     output().append(kUnreadable);
@@ -100,28 +105,28 @@ class Entrance final : public Guest {
   }
 
   void find_leader() {
-    if (lobby.admits()) {
+    if (lobby_.admits()) {
       waited_ticks_ = 0;
-      served = lobby.options_.serve(*this, caller);
+      served_ = lobby_.options_.serve(*this, caller_);
       return;
     }
-    tried_ = lobby.standing_.view;
+    tried_ = lobby_.standing_.view;
     // Any shard's leader knows all routes.
-    shard_ = caller.port == Port::kNameServer ? tries_++ % tried_->shards.size() : lobby.options_.shard;
+    shard_ = caller_.port == Port::kNameServer ? tries_++ % tried_->shards.size() : lobby_.options_.shard;
     const ShardState& state = tried_->shards[shard_].state;
     const NodeInfo* leader = tried_->node(state.leader.node);
-    const bool is_own = shard_ == lobby.options_.shard;
-    if (leader == nullptr || lobby.leaving_ || (is_own && state.leader.node == lobby.options_.node)) return;
+    const bool is_own = shard_ == lobby_.options_.shard;
+    if (leader == nullptr || lobby_.leaving_ || (is_own && state.leader.node == lobby_.options_.node)) return;
     epoch_ = state.epoch;
     tunnel_ticks_ = 0;
-    tunnel_.emplace(behind(), has_frames(), [this] { lobby.blocked_.insert(this); });
-    lobby.options_.dial(*leader, {Errand::Purpose::kPassThrough, shard_, {}, epoch_, caller},
-                        [this](net::TcpLink& link) { return tunnel_->attach(link); });
+    tunnel_.emplace(behind(), has_frames(), [this] { lobby_.blocked_.insert(this); });
+    lobby_.options_.dial(*leader, {Errand::Purpose::kPassThrough, shard_, {}, epoch_, caller_},
+                         [this](net::TcpLink& link) { return tunnel_->attach(link); });
   }
 
   void review_tunnel(bool tick) {
-    const bool stale = lobby.standing_.view->shards[shard_].state.epoch != epoch_ ||
-                       (lobby.standing_.cut_off && shard_ == lobby.options_.shard);
+    const bool stale = lobby_.standing_.view->shards[shard_].state.epoch != epoch_ ||
+                       (lobby_.standing_.cut_off && shard_ == lobby_.options_.shard);
     const bool calling = tunnel_->state() == Tunnel::State::kCalling;
     tunnel_ticks_ = calling == was_calling_ && (calling || stale) ? tunnel_ticks_ + (tick ? 1 : 0) : 0;
     was_calling_ = calling;

@@ -6,39 +6,39 @@ namespace escrow::cluster {
 // The leader's end of a client's connection that another node passes through.
 class FarEnd final : public Guest {
  public:
-  FarEnd(Lobby& its_lobby, net::TcpLink& link, const Errand& errand)
-      : Guest(its_lobby, link, errand.caller), via_(errand.from), epoch_(errand.epoch) {
+  FarEnd(Lobby& lobby, net::TcpLink& link, const Errand& errand)
+      : Guest(lobby, link, errand.caller), via_(errand.from), epoch_(errand.epoch) {
     attend(false);
   }
-  ~FarEnd() override { served.reset(); }
+  ~FarEnd() override { served_.reset(); }
 
-  [[nodiscard]] const Endpoint& local() const override { return caller.local; }
-  [[nodiscard]] const Endpoint& remote() const override { return caller.remote; }
-  [[nodiscard]] std::size_t buffered() const override { return served ? served->buffered() : 0; }
+  [[nodiscard]] const Endpoint& local() const override { return caller_.local; }
+  [[nodiscard]] const Endpoint& remote() const override { return caller_.remote; }
+  [[nodiscard]] std::size_t buffered() const override { return served_ ? served_->buffered() : 0; }
 
   std::size_t receive(std::string_view input) override {
-    if (!served) return input.size();
-    if (!recalled_ || !has_frames()) return served->receive(input);
+    if (!served_) return input.size();
+    if (!recalled_ || !has_frames()) return served_->receive(input);
     // The session takes only whole frames, so its input always begins with one.
     const std::size_t size = Framing().take(input);
-    const std::size_t used = size == 0 ? 0 : served->receive(input.substr(0, size));
+    const std::size_t used = size == 0 ? 0 : served_->receive(input.substr(0, size));
     if (used < size || !input.substr(size).starts_with(kPassMark)) return used;
-    stopped = true;
+    stopped_ = true;
     return input.size();
   }
 
   void attend(bool tick) override {
-    if (served && dismissed_ && check_answered()) step_down();
-    if (served && dismissed_ && has_frames()) lobby.blocked_.insert(this);
-    if (served || ended_) return;
-    if (lobby.admits()) {
+    if (served_ && dismissed_ && check_answered()) step_down();
+    if (served_ && dismissed_ && has_frames()) lobby_.blocked_.insert(this);
+    if (served_ || ended_) return;
+    if (lobby_.admits()) {
       output().append(kPassMark);
-      served = lobby.options_.serve(*this, caller);
+      served_ = lobby_.options_.serve(*this, caller_);
       return;
     }
     // The other node may have heard of an election first.
-    const ShardState& state = lobby.standing_.view->shards[lobby.options_.shard].state;
-    ended_ = (state.epoch >= epoch_ && state.leader.node != lobby.options_.node) || lobby.leaving_ ||
+    const ShardState& state = lobby_.standing_.view->shards[lobby_.options_.shard].state;
+    ended_ = (state.epoch >= epoch_ && state.leader.node != lobby_.options_.node) || lobby_.leaving_ ||
              (tick && ++waited_ticks_ > kWaitTicks);
     if (ended_) close();
   }
@@ -51,16 +51,16 @@ class FarEnd final : public Guest {
   void resume() override { dismiss(via_); }
 
   void dismiss(std::string_view node) override {
-    if (!served || node != via_) return;
+    if (!served_ || node != via_) return;
     dismissed_ = true;
     stop_requests();
     attend(false);
   }
 
   void step_down() override {
-    served.reset();
+    served_.reset();
     ended_ = true;
-    if (answered && has_frames()) output().append(kPassMark);
+    if (answered_ && has_frames()) output().append(kPassMark);
     close();
   }
 

@@ -18,6 +18,7 @@ class ForwardingLink : public net::TcpLink {
   void trust() override { link_.trust(); }
   void reset() override { link_.reset(); }
   [[nodiscard]] std::size_t unsent() const override { return link_.unsent(); }
+  [[nodiscard]] bool hung_up() override { return link_.hung_up(); }
   [[nodiscard]] std::string binding() const override { return link_.binding(); }
 
  protected:

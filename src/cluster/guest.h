@@ -8,22 +8,22 @@ namespace escrow::cluster {
 // A connection in the lobby. While it is served here it holds the protocol's session, and is that session's link.
 class Guest : public net::Session, public ForwardingLink {
  public:
-  Guest(Lobby& its_lobby, net::TcpLink& link, Caller its_caller)
-      : ForwardingLink(link), lobby(its_lobby), caller(std::move(its_caller)) {
-    lobby.guests_.insert(this);
+  Guest(Lobby& lobby, net::TcpLink& link, Caller caller)
+      : ForwardingLink(link), lobby_(lobby), caller_(std::move(caller)) {
+    lobby_.guests_.insert(this);
   }
   ~Guest() override {
-    lobby.guests_.erase(this);
-    lobby.blocked_.erase(this);
+    lobby_.guests_.erase(this);
+    lobby_.blocked_.erase(this);
   }
 
   void begin_visit() final {
-    if (served) served->begin_visit();
+    if (served_) served_->begin_visit();
   }
   void end_visit(bool long_absence) final {
-    if (served) served->end_visit(long_absence);
+    if (served_) served_->end_visit(long_absence);
   }
-  [[nodiscard]] Input expected() const final { return served ? served->expected() : Input::kOther; }
+  [[nodiscard]] Input expected() const final { return served_ ? served_->expected() : Input::kOther; }
 
   // Called after a change of the lobby's standing, each tick, and each turn while it is blocked.
   virtual void attend(bool tick) = 0;
@@ -34,29 +34,29 @@ class Guest : public net::Session, public ForwardingLink {
   // Gives it back, once it is answered, if that node passes it through.
   virtual void dismiss(std::string_view /*node*/) {}
 
-  [[nodiscard]] bool is_served() const { return served != nullptr; }
+  [[nodiscard]] bool is_served() const { return served_ != nullptr; }
   // For after `stop_requests`.
-  bool check_stopped() { return stopped = stopped || (!has_frames() && served->go_away()); }
+  bool check_stopped() { return stopped_ = stopped_ || (!has_frames() && served_->go_away()); }
   // A gRPC call has a deadline of its own, and its client retries after that.
-  [[nodiscard]] bool awaits_log() const { return served && has_frames() && !served->idle(); }
+  [[nodiscard]] bool awaits_log() const { return served_ && has_frames() && !served_->idle(); }
   // Only once the broker has answered its waiting consumers. It stays true, whatever the broker sends unasked.
-  bool check_answered() { return answered = answered || (check_stopped() && served->idle() && is_flushed()); }
+  bool check_answered() { return answered_ = answered_ || (check_stopped() && served_->idle() && is_flushed()); }
 
  protected:
   // Whoever waits this long for a leader is cut off. Clients give up on a send after 3 s.
   static constexpr int kWaitTicks = 3 * kTimeoutTicks;
 
-  [[nodiscard]] bool has_frames() const { return caller.port != Port::kGrpc; }
+  [[nodiscard]] bool has_frames() const { return caller_.port != Port::kGrpc; }
 
   // A link that closes gives up what it has not sent.
   [[nodiscard]] virtual bool is_flushed() const { return unsent() == 0; }
 
-  Lobby& lobby;
-  const Caller caller;
+  Lobby& lobby_;
+  const Caller caller_;
   // A subclass destroys this, since it may call its link as it goes.
-  std::unique_ptr<net::Session> served;
-  bool stopped = false;  // No more requests will reach `served`.
-  bool answered = false;
+  std::unique_ptr<net::Session> served_;
+  bool stopped_ = false;  // No more requests will reach `served_`.
+  bool answered_ = false;
 };
 
 std::unique_ptr<Guest> make_entrance(Lobby& lobby, net::TcpLink& link, Caller caller);

@@ -82,7 +82,7 @@ class Shaking : public net::Session, public ForwardingLink {
 
   [[nodiscard]] std::string sign(std::string_view side, const Errand& errand) const {
     Buffer text;
-    store::Encoder{text}(side, nonces, binding(), errand);
+    store::Encoder{text}(side, nonces_, binding(), errand);
     std::string signature(32, '\0');
     ESCROW_CHECK(HMAC(EVP_sha256(), handshake_.key.data(), static_cast<int>(handshake_.key.size()),
                       reinterpret_cast<const unsigned char*>(text.data()), text.size(),
@@ -101,7 +101,7 @@ class Shaking : public net::Session, public ForwardingLink {
     behind().output().append(std::exchange(early_output_, {}).view());
   }
 
-  std::vector<std::string> nonces;  // The dialler's first.
+  std::vector<std::string> nonces_;  // The dialler's first.
 
  private:
   const Handshake& handshake_;
@@ -115,7 +115,7 @@ class Dialling final : public Shaking {
  public:
   Dialling(net::TcpLink& link, const Handshake& handshake, Errand errand, const net::SessionFactory& inner)
       : Shaking(link, handshake), errand_(std::move(errand)) {
-    send(Greeting{kPeerVersion, nonces.emplace_back(new_nonce())});
+    send(Greeting{kPeerVersion, nonces_.emplace_back(new_nonce())});
     set_inner(inner(*this));
   }
 
@@ -125,13 +125,13 @@ class Dialling final : public Shaking {
       return fail(Fault::kForbidden, "the node at {} refuses this one: {}", remote().text(),
                   refusal->reason.substr(0, 200));
     }
-    if (const auto greeting = frame.as<Greeting>(); greeting && nonces.size() == 1) {
-      nonces.push_back(greeting->nonce);
+    if (const auto greeting = frame.as<Greeting>(); greeting && nonces_.size() == 1) {
+      nonces_.push_back(greeting->nonce);
       send(Proof{sign("dials", errand_), errand_});
       return {};
     }
     const auto proof = frame.as<Proof>();
-    if (!proof || nonces.size() != 2 || !is_signed("answers", errand_, proof->signature)) {
+    if (!proof || nonces_.size() != 2 || !is_signed("answers", errand_, proof->signature)) {
       return fail(Fault::kForbidden, "what answers at {} is no node of this cluster", remote().text());
     }
     trust();
@@ -149,7 +149,7 @@ class Answering final : public Shaking {
 
  private:
   Status take(const Frame& frame) override {
-    const Status taken = nonces.empty() ? greet(frame) : admit(frame);
+    const Status taken = nonces_.empty() ? greet(frame) : admit(frame);
     if (taken) return {};
     send(Refusal{taken.error().message});
     return fail(Fault::kForbidden, "refused a peer at {}: {}", remote().host(), taken.error().message);
@@ -162,8 +162,8 @@ class Answering final : public Shaking {
       return fail(Fault::kUnsupported, "the nodes speak versions {} and {} of the peer protocol", greeting->version,
                   kPeerVersion);
     }
-    nonces = {greeting->nonce, new_nonce()};
-    send(Greeting{kPeerVersion, nonces.back()});
+    nonces_ = {greeting->nonce, new_nonce()};
+    send(Greeting{kPeerVersion, nonces_.back()});
     return {};
   }
 

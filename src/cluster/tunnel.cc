@@ -40,6 +40,10 @@ std::unique_ptr<net::Session> Tunnel::attach(net::TcpLink& leader) {
   return end;
 }
 
+void Tunnel::abandon() {
+  if (end_ != nullptr) end_->link.reset();
+}
+
 std::size_t Tunnel::unsent() const { return end_ == nullptr ? 0 : end_->link.unsent(); }
 
 bool Tunnel::has_room() const {

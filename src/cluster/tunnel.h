@@ -33,6 +33,8 @@ class Tunnel {
   std::size_t forward(std::string_view input);
   // Reads from the leader again if the client has caught up. False if it has not.
   bool unblock();
+  // Keeps the kernel from delivering, long after the client has retried elsewhere, what it could not yet.
+  void abandon();
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] bool is_between_replies() const { return replies_.between_frames(); }

@@ -1,6 +1,7 @@
 #include "net/connection.h"
 
 #include <netinet/tcp.h>
+#include <poll.h>
 
 #include <asio/post.hpp>
 
@@ -317,6 +318,11 @@ void Connection::sweep() {
   if (++quiet_seconds_ > kIdleSeconds) return close();
   if (stream_ && !stream_->established() && ++handshake_seconds_ > kHandshakeSeconds) return close();
   if (quiet_seconds_ >= 2 && (memory_ != 0 || trusted_)) shrink();
+}
+
+bool Connection::hung_up() {
+  pollfd wanted{.fd = socket_.native_handle(), .events = POLLRDHUP};
+  return ::poll(&wanted, 1, 0) == 1;
 }
 
 void Connection::reset() {

@@ -92,6 +92,7 @@ class Connection final : public TcpLink, public std::enable_shared_from_this<Con
   void trust() override { trusted_ = true; }
   void reset() override;
   [[nodiscard]] std::size_t unsent() const override { return output_.size() + encrypted_output_.size(); }
+  [[nodiscard]] bool hung_up() override;
   [[nodiscard]] std::string binding() const override { return stream_ ? stream_->binding() : ""; }
   [[nodiscard]] const Endpoint& local() const override { return local_; }
   [[nodiscard]] const Endpoint& remote() const override { return remote_; }

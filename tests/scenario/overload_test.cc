@@ -84,6 +84,7 @@ class Visit : public ::testing::Test {
     session.end_visit(long_absence);
     node.run();
     std::vector<SimHalf> halves;
+    halves.reserve(sent.size());
     for (const auto& [opaque, fields] : sent)
       halves.push_back(SimProducer::half_of(fields, shop.link->take_response(opaque).value()));
     return halves;

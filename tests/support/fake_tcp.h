@@ -17,6 +17,7 @@ struct FakeTcp final : net::TcpLink {
   void trust() override { trusted = true; }
   void reset() override { closed = was_reset = true; }
   [[nodiscard]] std::size_t unsent() const override { return out.size(); }
+  [[nodiscard]] bool hung_up() override { return left; }
   [[nodiscard]] std::string binding() const override { return tls_session; }
 
   void deliver() {
@@ -41,6 +42,7 @@ struct FakeTcp final : net::TcpLink {
   std::string tls_session;
   bool full = false;
   bool paused = false;
+  bool left = false;
   bool closed = false;
   bool was_reset = false;
   bool trusted = false;

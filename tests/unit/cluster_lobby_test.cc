@@ -215,6 +215,18 @@ TEST_F(LobbyTest, WithoutALeaderARequestWaitsThreeSeconds) {
   EXPECT_THAT(replies_to(second), ::testing::ElementsAre("c2"));
 }
 
+TEST_F(LobbyTest, ARequestWhoseClientGaveUpWaitingIsNotPassedOn) {
+  leader = {};
+  step();
+  FakeTcp& client = connect("b");
+  client.in.append(framed("1"));
+  step(500);
+  client.left = true;
+  elect("c");
+  step(20);
+  EXPECT_THAT(replies_to(client), ::testing::ElementsAre(unreadable));
+}
+
 TEST_F(LobbyTest, AStoppingFollowerWaitsForTheAnswersThatItsClientsAreOwed) {
   stalled = true;
   FakeTcp& client = connect("b");

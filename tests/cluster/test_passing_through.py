@@ -1,8 +1,9 @@
 import json
+import time
 
 from api import Api
 from grpc_client import FORBIDDEN, OK, UNAUTHORIZED, GrpcClient
-from remoting import ROUTE, SEND, Connection, Producer
+from remoting import ROUTE, SEND, Connection, Consumer, Producer
 
 NO_PERMISSION = 16
 ADMIN, SHOP = ("on-call", "admin-secret"), ("shop", "shop-secret")
@@ -28,6 +29,20 @@ def test_every_node_answers_routes_and_serves_both_protocols(cluster):
     load = ["bench", "--namesrv", f"127.0.0.1:{follower.name_server_port}", "--count", 300, "--queues", 2]
     follower.escrow(*load, "--topic", "remoting")
     follower.escrow(*load, "--topic", "grpc", "--grpc", f"127.0.0.1:{follower.grpc_port}")
+
+
+def test_a_request_whose_client_has_left_is_not_passed_on_late(cluster):
+    """Its client has sent it again elsewhere, so it would be delivered twice."""
+    leader, follower = cluster.leader(), cluster.followers()[0]
+    with leader.frozen():
+        impatient = Connection(follower, "checkout")
+        impatient.request(SEND, Producer.send_fields(impatient, "orders", {}), b"abandoned")
+        time.sleep(0.3)  # Now it waits for the leader.
+        impatient.close()
+        time.sleep(0.3)
+    for _ in range(3):
+        Producer(follower).send(body=b"paid")
+    assert Consumer(leader).bodies() == [b"paid"] * 3
 
 
 def test_a_clients_address_and_rights_hold_through_a_follower(start_cluster, tmp_path):

@@ -37,7 +37,10 @@ class Entrance final : public Guest {
     if (served_ || ended_) return;
     // A client that gave up waiting has retried elsewhere, and its request must not be stored a second time. One that
     // closes at once may have sent something that needs no answer.
-    if (waited_ticks_ >= kLongWaitTicks && hung_up()) return cut_off();
+    if (waiting_ && !(tunnel_ && tunnel_->state() == Tunnel::State::kOpen)) {
+      waiting_since_ = std::min(waiting_since_, lobby_.now_);
+    }
+    if (waiting_since_ <= lobby_.now_ - kLongWait && hung_up()) return cut_off();
     if (tunnel_) review_tunnel(tick);
     if (ended_) return;
     const bool connected = tunnel_ && tunnel_->state() != Tunnel::State::kCalling;
@@ -75,7 +78,7 @@ class Entrance final : public Guest {
   // Replies of a handover may still be on their way when this node hears of the new epoch.
   static constexpr int kStaleTicks = 3;
   static constexpr int kPartingTicks = 1;
-  static constexpr int kLongWaitTicks = 2;
+  static constexpr Millis kLongWait{100};
   // A Remoting frame in an encoding that does not exist.
   static constexpr std::string_view kUnreadable{"\0\0\0\4\x7F\0\0\0", 8};
 
@@ -87,6 +90,7 @@ class Entrance final : public Guest {
   }
 
   void set_waiting(bool waiting) {
+    if (!waiting) waiting_since_ = kNever;
     if (std::exchange(waiting_, waiting) != waiting) set_paused(slowed_);
   }
 
@@ -148,6 +152,7 @@ class Entrance final : public Guest {
   std::size_t tries_ = 0;
   int tunnel_ticks_ = 0;  // For which it has been calling, or stale.
   int waited_ticks_ = 0;
+  Timestamp waiting_since_ = kNever;  // For a leader.
   bool was_calling_ = true;
   bool waiting_ = false;  // It has input that nobody takes yet.
   bool slowed_ = false;   // By the session.

@@ -39,7 +39,7 @@ def test_a_request_whose_client_has_left_is_not_passed_on_late(cluster):
         impatient.request(SEND, Producer.send_fields(impatient, "orders", {}), b"abandoned")
         time.sleep(0.3)  # Now it waits for the leader.
         impatient.close()
-        time.sleep(0.3)
+        time.sleep(1)
     for _ in range(3):
         Producer(follower).send(body=b"paid")
     assert Consumer(leader).bodies() == [b"paid"] * 3

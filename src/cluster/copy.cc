@@ -118,6 +118,7 @@ void Copy::begin_at(LogPosition start, History history) {
   }
   if (const Status synced = first->file().sync(); !synced) return fail_with(synced.error());
   papers_.start = start;
+  rebuild_ = true;  // The checkpoint may need an earlier segment, even if none is left to remove.
   if (save()) reopen();
 }
 

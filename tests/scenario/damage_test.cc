@@ -410,6 +410,7 @@ TEST(Damage, ADoubtedHalfThatCannotBeReadIsParkedAndNotRolledBack) {
   node.disk.flip_bit("log", segments_on(node.disk).front(), half.id + 20);
   must(node.start());
   producer.reconnect();
+  producer.heartbeat();
   node.advance(2min);
   EXPECT_EQ(node.broker().context.store.txns().parked().size(), 1U);
 }

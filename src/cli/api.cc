@@ -122,7 +122,11 @@ Status Api::find_leader() {
   if (shard.at("leaderUrl").is_null())
     return fail(Fault::kUnavailable, "shard {} has no leader with an httpPort", number);
   const std::string url = as_text(shard.at("leaderUrl"));
-  if (server_.starts_with("https://") && !url.starts_with("https://")) {
+  // A local address may be the mouth of a tunnel, which keys must not bypass.
+  static const std::regex local(R"(http://(localhost|127\.[\d.]+|\[::1\])(:\d+)?)");
+  const bool tunnelled =
+      !environment("ESCROW_ACCESS_KEY").empty() && std::regex_match(server_, local) && !std::regex_match(url, local);
+  if ((server_.starts_with("https://") || tunnelled) && !url.starts_with("https://")) {
     return fail(Fault::kUnavailable,
                 "the leader of shard {} is at {}, without TLS; to use it so, name it with --server", number, url);
   }
@@ -149,7 +153,10 @@ Api::Attempt Api::attempt(const std::string& server, const std::string& method, 
   if (!std::regex_match(server, url)) {
     return {fail(Fault::kInvalid, "--server or ESCROW_SERVER must be http://HOST:PORT or https://HOST:PORT")};
   }
-  httplib::Client client(server);
+  std::shared_ptr<httplib::Client>& kept = clients_[server];
+  if (!kept) kept = std::make_shared<httplib::Client>(server);
+  httplib::Client& client = *kept;
+  client.set_keep_alive(true);
   client.set_url_encode(false);
   client.set_tcp_nodelay(true);
   client.set_connection_timeout(kConnectPatience);

@@ -1,8 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <memory>
 
 #include "cli/output.h"
+
+namespace httplib {
+class Client;
+}
 
 namespace escrow::cli {
 
@@ -40,6 +46,7 @@ class Api {
   std::string leader_;  // Empty until it has been looked for.
   std::optional<std::uint64_t> shard_;
   std::optional<std::string> ca_file_;
+  std::map<std::string, std::shared_ptr<httplib::Client>> clients_;  // By server. Each keeps its connection.
 };
 
 // The same, as if with `--shard`.

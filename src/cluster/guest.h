@@ -23,7 +23,10 @@ class Guest : public net::Session, public ForwardingLink {
   void end_visit(bool long_absence) final {
     if (served_) served_->end_visit(long_absence);
   }
-  [[nodiscard]] Input expected() const final { return served_ ? served_->expected() : Input::kOther; }
+  [[nodiscard]] Input expected() const final {
+    if (!served_) return Input::kOther;
+    return lobby_.handover_ticks_ ? Input::kUrgent : served_->expected();
+  }
 
   // Called after a change of the lobby's standing, each tick, and each turn while it is blocked.
   virtual void attend(bool tick) = 0;

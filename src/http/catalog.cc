@@ -158,6 +158,9 @@ Json delete_topic(const Call& call) {
   const std::string& name = call.path[0];
   const bool existed = call.core.call([&](Broker& broker) {
     const bool exists = broker.topics.find(name) != nullptr;
+    if (const Status alone = check_not_elsewhere(broker.context, name); !exists && !alone) {
+      throw Problem(404, alone.error().message + "; name that shard");
+    }
     or_throw(broker.topics.remove(name), "name");
     return exists;
   });

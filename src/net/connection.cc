@@ -16,7 +16,8 @@ constexpr std::size_t kBulkyRead = 16 * kKiB;
 constexpr std::size_t kCrowdedTurn = 4 * kReadSize;
 // Half of the log's tail in memory. A visit takes no more, and a wait is long once the others have brought as much.
 constexpr std::size_t kLongVisit = 16 * kMiB;
-constexpr Millis kLongestPause{100};  // Of a visit. Past it the cause may be this connection alone.
+constexpr std::size_t kLongestWait = 256 * kMiB;  // About a second of the others' input.
+constexpr Millis kLongestPause{100};              // Of a visit. Past it the cause may be this connection alone.
 constexpr std::size_t kCongestion = 2 * kMiB;
 // What the kernel may hold beyond the peer's window. By itself it would take several MiB for each that never reads.
 constexpr int kUnsentInKernel = 256 * kKiB;
@@ -112,7 +113,7 @@ bool Connection::may_read() {
   // It is due once each of the others could have had as much, so one that brings little passes those that flood.
   in_line_ = true;
   joined_at_ = owner_.read_in_all;
-  owner_.line.emplace(joined_at_ + load_ * owner_.line.size(), shared_from_this());
+  owner_.line.emplace(joined_at_ + std::min(load_ * owner_.line.size(), kLongestWait), shared_from_this());
   return false;
 }
 
@@ -134,14 +135,14 @@ void Connection::begin_visit() {
 
 Connection::Visit Connection::continue_visit() {
   // The disk would pause the next one too. What was held back meanwhile is delivered before more is read.
-  const bool was_paused =
-      std::exchange(visit_paused_, paused_ && session_ && Stopwatch::now() - progressed_at_ < kLongestPause);
+  const bool slowed = paused_ && session_ && session_->expected() == Session::Input::kNewWork;
+  const bool was_paused = std::exchange(visit_paused_, slowed && Stopwatch::now() - paused_at_ < kLongestPause);
   if (visit_paused_) return Visit::kPaused;
   if (was_paused) return Visit::kGoesOn;
   const bool readable = !stalled_ && accepts_input() && load_ < kLongVisit && may_gather();
   const std::size_t received = readable ? read() : 0;
   load_ += received;
-  if (received >= kBulkyRead) return Visit::kGoesOn;
+  if (received >= kBulkyRead || (readable && filled_)) return Visit::kGoesOn;
   in_line_ = false;
   if (session_) session_->end_visit(readable && owner_.read_in_all - joined_at_ - load_ >= kLongVisit);
   await_input();
@@ -172,11 +173,12 @@ std::size_t Connection::read() {
     unread_.clear();
   }
   const std::size_t most = owner_.crowded() ? kLineShare : kReadSize;
-  const std::size_t small = trusted_ ? 4 * kReadSize : std::min(most, owner_.memory.allowance(owner_.count()));
+  const std::size_t small = trusted_ ? 4 * kReadSize : std::min(most, owner_.memory.allowance());
   const std::size_t size = share ? small : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
   const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
   input.commit(received);
+  filled_ = received == size;
   owner_.read_in_all += received;
   owner_.begin_work();
   if (!error) {
@@ -246,6 +248,7 @@ void Connection::shrink() {
 }
 
 void Connection::set_paused(bool paused) {
+  if (paused && !paused_) paused_at_ = Stopwatch::now();
   if (std::exchange(paused_, paused)) progressed_at_ = Stopwatch::now();
   resume();
 }
@@ -314,7 +317,7 @@ void Connection::send() {
 }
 
 void Connection::sweep() {
-  if (paused_) return;
+  if (paused_ || in_line_) return;
   if (++quiet_seconds_ > kIdleSeconds) return close();
   if (stream_ && !stream_->established() && ++handshake_seconds_ > kHandshakeSeconds) return close();
   if (quiet_seconds_ >= 2 && (memory_ != 0 || trusted_)) shrink();

@@ -33,7 +33,6 @@ class ConnectionOwner {
   virtual void forget(const std::shared_ptr<Connection>& connection) = 0;
   // Logs it, unless there has just been another complaint.
   virtual void complain(const std::string& text) = 0;
-  [[nodiscard]] virtual std::size_t count() const = 0;
 
   Buffer shared_input;  // Most reads land here, so an idle connection holds no buffer.
   Buffer shared_encrypted_input;
@@ -136,6 +135,8 @@ class Connection final : public TcpLink, public std::enable_shared_from_this<Con
   bool awaiting_room_ = false;
   bool flush_requested_ = false;
   bool stalled_ = false;  // Input was held back, and `unread_` may hold whole requests.
+  Stopwatch::time_point paused_at_;
+  bool filled_ = false;  // The last read got all that it asked for.
   bool trusted_ = false;
   bool paused_ = false;
   bool closing_ = false;

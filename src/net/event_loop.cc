@@ -100,7 +100,6 @@ class EventLoop::Impl final : public ConnectionOwner {
   void complain(const std::string& text) override {
     if (!std::exchange(complained_, true)) say::error("{}", text);
   }
-  [[nodiscard]] std::size_t count() const override { return connections_.size(); }
 
  private:
   struct Listener {

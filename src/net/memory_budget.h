@@ -19,6 +19,7 @@ class MemoryBudget {
 
   // Replaces one connection's share.
   void change(std::size_t& share, std::size_t size) {
+    holders_ = holders_ - (share == 0 ? 0 : 1) + (size == 0 ? 0 : 1);
     used_ = used_ - std::exchange(share, size) + size;
     was_exhausted_ = was_exhausted_ || exhausted();
   }
@@ -30,14 +31,13 @@ class MemoryBudget {
   // Whether it has been exhausted since the last call.
   bool take_exhaustion() { return std::exchange(was_exhausted_, exhausted()); }
 
-  // What one of so many connections may take in at once.
-  [[nodiscard]] std::size_t allowance(std::size_t connections) const {
-    return tight() ? std::max(limit_ / 4 / connections, 2 * kKiB) : limit_;
-  }
+  // What one connection may take in at once. Idle ones hold nothing, and do not lessen it.
+  [[nodiscard]] std::size_t allowance() const { return tight() ? std::max(limit_ / 4 / holders_, 2 * kKiB) : limit_; }
 
  private:
   const std::size_t limit_;
   std::size_t used_ = 0;
+  std::size_t holders_ = 0;
   bool was_exhausted_ = false;
 };
 

@@ -112,6 +112,15 @@ void submit(Request& request, const broker::Send& send) {
   if (request.broker.sends.under_pressure()) request.session.slow_down();
 }
 
+// Nobody would repeat a one-way send, a consumer's retry is no new work, and a later send could pass an ordered one.
+bool may_be_shed(const Request& request, const broker::Send& command) {
+  const auto is_ordered = [](const broker::Send::Part& part) {
+    return !broker::Directives::read(part.properties).order_key.empty();
+  };
+  return !request.reply.one_way() && !broker::names::is_retry_topic(command.topic) &&
+         std::ranges::none_of(command.parts, is_ordered);
+}
+
 void shed(Request& request) {
   ++request.broker.context.counters.refused_sends;
   request.reply.send(When::kSettled, ResultCode::kServiceNotAvailable,
@@ -125,8 +134,7 @@ Status send(Request& request) {
   const auto command = decode_send(request);
   ESCROW_TRY(command);
   request.session.note_send();
-  // Nobody would repeat a one-way send, and a consumer's retry is no new work.
-  if (request.session.chase().chasing() && !request.reply.one_way() && !broker::names::is_retry_topic(command->topic)) {
+  if (request.session.chase().chasing() && may_be_shed(request, *command)) {
     shed(request);
   } else {
     submit(request, *command);

@@ -40,6 +40,7 @@ std::string Session::route_address() const {
 bool Session::idle() const { return held_.empty() && reads_.use_count() == 1 && service_.broker().sends.idle(id_); }
 
 std::size_t Session::receive(std::string_view input) {
+  chase_.review(service_.broker().context.now);
   std::string_view rest = input;
   std::size_t sends = 0;
   while (!slowed_ && !link_.congested()) {

@@ -30,9 +30,11 @@ def claim_ports():
     while True:
         with ExitStack() as held, suppress(OSError):
             first = random.randrange(1200, 8000, size)
+            claim = held.enter_context(socket.create_server(("127.0.0.1", first)))
             for port in range(first + 1, first + size):
-                held.enter_context(socket.create_server(("127.0.0.1", port)))
-            return socket.create_server(("127.0.0.1", first))
+                socket.create_server(("127.0.0.1", port)).close()
+            held.pop_all()
+            return claim
 
 
 def get_json(connection, path, headers=None):

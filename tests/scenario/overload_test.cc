@@ -137,13 +137,15 @@ TEST_F(Visit, NothingIsRefusedAfterAShortWaitOrForAFewVerdicts) {
   EXPECT_EQ(result_of(post_half()), kSuccess);
 }
 
-TEST_F(Visit, OneWaySendsAndAConsumersRetriesAreNotRefused) {
+TEST_F(Visit, OneWayAndOrderedSendsAndAConsumersRetriesAreNotRefused) {
   visit(kHalves, true);
   shop.link->post(kSendMessageV2, shop.send_fields("notes"), "unheard", true);
   const auto retry =
       shop.link->post(kSendMessageV2, shop.send_fields("%RETRY%billing", {{"RETRY_TOPIC", "notes"}}), "again");
+  const auto ordered = shop.link->post(kSendMessageV2, shop.send_fields("steps", {{"ESCROW_ORDER_KEY", "7"}}), "first");
   node.advance(protocol::VerdictChase::kPatience);
   EXPECT_EQ(result_of(retry), kSuccess);
+  EXPECT_EQ(result_of(ordered), kSuccess);
   EXPECT_THAT(bodies_in(node, "notes"), ElementsAre("unheard"));
 }
 

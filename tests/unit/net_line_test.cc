@@ -9,6 +9,7 @@
 
 #include "base/descriptor.h"
 #include "net/event_loop.h"
+#include "net/memory_budget.h"
 
 namespace escrow::net {
 namespace {
@@ -98,6 +99,14 @@ TEST_F(Line, ManySmallSendersLeaveTurnsShortAndAConsumerNeverWaits) {
   const Seen& consumer = connect(Session::Input::kOther, 6 * kKiB);
   EXPECT_LT(run(), 3 * kMiB / 2);
   EXPECT_EQ(consumer.visits, 0);
+}
+
+TEST(MemoryBudget, IdleConnectionsDoNotLessenWhatABusyOneMayRead) {
+  net::MemoryBudget budget(64 * kMiB);
+  std::vector<std::size_t> shares(10'000);
+  for (std::size_t& share : shares) budget.change(share, kKiB);
+  for (std::size_t i = 0; i < shares.size(); ++i) budget.change(shares[i], i < 256 ? 160 * kKiB : 0);
+  EXPECT_EQ(budget.allowance(), 64 * kKiB);
 }
 
 TEST_F(Line, AFewSendersNeverWait) {

@@ -33,11 +33,10 @@ bool Feed::receive(const Frame& frame) {
   return synced_ <= sent_;
 }
 
-void Feed::tick(const Beat& beat) {
+void Feed::tick() {
   resting_ = false;
   stuck_ticks_ = synced_ < sent_ ? stuck_ticks_ + 1 : 0;
-  if (++channel_->silent_ticks > kTimeoutTicks) return channel_->close();
-  channel_->send(beat);
+  if (++channel_->silent_ticks > kTimeoutTicks) channel_->close();
 }
 
 void Feed::ship() {

@@ -12,7 +12,8 @@ class Feed : public std::enable_shared_from_this<Feed> {
        const Welcome& welcome);
 
   void ship();
-  void tick(const Beat& beat);
+  void tick();
+  void tell(const Beat& beat) { channel_->send(beat); }
 
   [[nodiscard]] const Member& member() const { return member_; }
   [[nodiscard]] bool is_open() const { return channel_->is_open(); }

@@ -48,7 +48,10 @@ void Leader::turn() {
   review_feeds();
   if (settle()) {
     has_served_ = true;
-    if (std::exchange(outage_, {})) say::info("shard {}: serving in epoch {}", around_.options.shard, epoch_.value);
+    if (std::exchange(outage_, {})) {
+      say::info("shard {}: serving in epoch {}", around_.options.shard, epoch_.value);
+      tell_followers();
+    }
     blocked_ticks_ = 0;
   }
   if (std::exchange(needs_review_, false) || leaving_) {
@@ -74,8 +77,13 @@ void Leader::tick() {
     outage_ = describe_outage();
     if (blocked_ticks_ == kTimeoutTicks + 1) say::error("{}", outage_->message);
   }
+  for (const auto& [node, feed] : feeds_) feed->tick();
+  tell_followers();
+}
+
+void Leader::tell_followers() {
   const Beat news = beat();
-  for (const auto& [node, feed] : feeds_) feed->tick(news);
+  for (const auto& [node, feed] : feeds_) feed->tell(news);
 }
 
 Beat Leader::beat() const {
@@ -116,6 +124,7 @@ void Leader::review_feeds() {
     }
     if (before.state.in_sync != state.in_sync) {
       say::info("shard {}: in sync are {}", around_.options.shard, names_of(state.in_sync));
+      tell_followers();
     }
     seen_ = around_.view;
     needs_review_ = true;

@@ -40,6 +40,7 @@ class Leader {
   [[nodiscard]] const Feed* healthy_feed(const Member& member) const;
   [[nodiscard]] bool has_caught_up(const Feed& feed) const;
   void review_feeds();
+  void tell_followers();
   [[nodiscard]] bool settle();
   [[nodiscard]] Error describe_outage() const;
   void revise();

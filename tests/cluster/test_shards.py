@@ -89,6 +89,7 @@ def test_a_topic_stays_on_one_shard_unless_it_is_spread(cluster, escrow):
     second.send("payments")
     assert "is on shard 1" in refusal(first, "payments")
     assert "is on shard 1" in escrow.error("topic", "show", "payments", code=3)
+    assert "is on shard 1" in escrow.error("topic", "delete", "payments", "--yes", code=3)
     assert "spread" in escrow.error("topic", "create", "payments", code=1)
     assert "shard 0 of 2" in escrow.run("topic", "list")[1]
     assert [topic["name"] for topic in escrow.json("topic", "list", "--shard", 1, "--match", "pay")] == ["payments"]
@@ -108,6 +109,7 @@ def test_dead_letters_are_routed_to_the_shards_that_have_them(cluster, escrow):
     Producer(second).send("refunds")
     Consumer(second, "accounting", "refunds").reject_all()
     await_route(cluster, "%DLQ%accounting", {NAMES[1]: 1})
+    escrow("cluster", "status", "--wait")
     assert "Shard 1: " in escrow("doctor", code=1)
 
 

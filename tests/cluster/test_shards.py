@@ -28,6 +28,7 @@ def cluster(tmp_path_factory):
         for shard, name in enumerate("ab"):
             escrow("cluster", "status", "--wait")
             escrow("cluster", "transfer", "--shard", shard, "--to", name)
+        escrow("cluster", "status", "--wait")
         yield cluster
 
 
@@ -109,7 +110,6 @@ def test_dead_letters_are_routed_to_the_shards_that_have_them(cluster, escrow):
     Producer(second).send("refunds")
     Consumer(second, "accounting", "refunds").reject_all()
     await_route(cluster, "%DLQ%accounting", {NAMES[1]: 1})
-    escrow("cluster", "status", "--wait")
     assert "Shard 1: " in escrow("doctor", code=1)
 
 

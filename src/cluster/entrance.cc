@@ -23,6 +23,13 @@ class Entrance final : public Guest {
     if (ended_) return input.size();
     has_spoken_ = true;
     if (!served_ && !tunnel_) find_leader();
+    // A client that gave up waiting, for a leader or for this process, has retried elsewhere. Its request must not be
+    // stored a second time. One that closes at once may have sent something that needs no answer.
+    if (takes_input() && std::exchange(is_new_way_, false) && hung_up()) {
+      served_.reset();
+      cut_off();
+      return input.size();
+    }
     if (served_ && takes_input()) return served_->receive(input);
     const std::size_t used = takes_input() ? tunnel_->forward(input) : 0;
     if (!takes_input()) {
@@ -35,12 +42,6 @@ class Entrance final : public Guest {
   void attend(bool tick) override {
     if (ended_ && tick && ++waited_ticks_ > kPartingTicks) reset();
     if (served_ || ended_) return;
-    // A client that gave up waiting has retried elsewhere, and its request must not be stored a second time. One that
-    // closes at once may have sent something that needs no answer.
-    if (waiting_ && !(tunnel_ && tunnel_->state() == Tunnel::State::kOpen)) {
-      waiting_since_ = std::min(waiting_since_, lobby_.now_);
-    }
-    if (waiting_since_ <= lobby_.now_ - kLongWait && hung_up()) return cut_off();
     if (tunnel_) review_tunnel(tick);
     if (ended_) return;
     const bool connected = tunnel_ && tunnel_->state() != Tunnel::State::kCalling;
@@ -78,7 +79,6 @@ class Entrance final : public Guest {
   // Replies of a handover may still be on their way when this node hears of the new epoch.
   static constexpr int kStaleTicks = 3;
   static constexpr int kPartingTicks = 1;
-  static constexpr Millis kLongWait{100};
   // A Remoting frame in an encoding that does not exist.
   static constexpr std::string_view kUnreadable{"\0\0\0\4\x7F\0\0\0", 8};
 
@@ -90,7 +90,6 @@ class Entrance final : public Guest {
   }
 
   void set_waiting(bool waiting) {
-    if (!waiting) waiting_since_ = kNever;
     if (std::exchange(waiting_, waiting) != waiting) set_paused(slowed_);
   }
 
@@ -109,6 +108,7 @@ class Entrance final : public Guest {
   }
 
   void find_leader() {
+    is_new_way_ = true;
     if (lobby_.admits()) {
       waited_ticks_ = 0;
       served_ = lobby_.options_.serve(*this, caller_);
@@ -152,7 +152,7 @@ class Entrance final : public Guest {
   std::size_t tries_ = 0;
   int tunnel_ticks_ = 0;  // For which it has been calling, or stale.
   int waited_ticks_ = 0;
-  Timestamp waiting_since_ = kNever;  // For a leader.
+  bool is_new_way_ = false;  // Nothing has gone to this session or tunnel yet.
   bool was_calling_ = true;
   bool waiting_ = false;  // It has input that nobody takes yet.
   bool slowed_ = false;   // By the session.

@@ -29,7 +29,6 @@ std::unique_ptr<net::Session> Lobby::open_passed(net::TcpLink& link, const Erran
 
 // A guest goes only at the end of a turn, when its link closes, so none of these loops loses its place.
 Timestamp Lobby::turn(Timestamp now, Standing standing) {
-  now_ = now;
   const Millis tick_length = options_.timeout / kTimeoutTicks;
   const bool tick = abs(now - ticked_at_) >= tick_length;
   if (tick) ticked_at_ = now;

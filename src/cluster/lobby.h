@@ -67,7 +67,6 @@ class Lobby {
   Standing standing_;
   std::unordered_set<Guest*> guests_;
   std::unordered_set<Guest*> blocked_;  // Those that wait for one side of a pass-through to take more.
-  Timestamp now_;
   Timestamp ticked_at_;
   std::optional<int> handover_ticks_;
   int ticks_in_doubt_ = 0;

@@ -18,6 +18,7 @@ constexpr std::size_t kCrowdedTurn = 4 * kReadSize;
 constexpr std::size_t kLongVisit = 16 * kMiB;
 constexpr std::size_t kLongestWait = 256 * kMiB;  // About a second of the others' input.
 constexpr Millis kLongestPause{100};              // Of a visit. Past it the cause may be this connection alone.
+constexpr Millis kGoodWhile{100};
 constexpr std::size_t kCongestion = 2 * kMiB;
 // What the kernel may hold beyond the peer's window. By itself it would take several MiB for each that never reads.
 constexpr int kUnsentInKernel = 256 * kKiB;
@@ -325,7 +326,10 @@ void Connection::sweep() {
 
 bool Connection::hung_up() {
   pollfd wanted{.fd = socket_.native_handle(), .events = POLLRDHUP};
-  return ::poll(&wanted, 1, 0) == 1;
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  return ::poll(&wanted, 1, 0) == 1 && ::getsockopt(wanted.fd, IPPROTO_TCP, TCP_INFO, &info, &size) == 0 &&
+         Millis(info.tcpi_last_data_recv) >= kGoodWhile;
 }
 
 void Connection::reset() {

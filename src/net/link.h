@@ -37,7 +37,7 @@ class TcpLink : public Link {
   // As `close`, with a reset. A Java client then fails its open requests at once, where it would wait out each.
   virtual void reset() = 0;
   [[nodiscard]] virtual std::size_t unsent() const = 0;
-  // Whether the other end has closed, even if what it sent before is still unread.
+  // Whether the other end has closed, and sent its last bytes a good while ago, even if they are still unread.
   [[nodiscard]] virtual bool hung_up() = 0;
   // A secret that only the two ends of this TLS session know. Empty without TLS.
   [[nodiscard]] virtual std::string binding() const = 0;

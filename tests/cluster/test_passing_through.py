@@ -39,10 +39,21 @@ def test_a_request_whose_client_has_left_is_not_passed_on_late(cluster):
         impatient.request(SEND, Producer.send_fields(impatient, "orders", {}), b"abandoned")
         time.sleep(0.3)  # Now it waits for the leader.
         impatient.close()
-        time.sleep(1)
+        time.sleep(0.3)
     for _ in range(3):
         Producer(follower).send(body=b"paid")
     assert Consumer(leader).bodies() == [b"paid"] * 3
+
+
+def test_a_request_that_was_given_up_while_its_node_was_paused_is_not_stored(cluster):
+    leader = cluster.leader()
+    with leader.frozen():
+        impatient = Connection(leader, "checkout")
+        impatient.request(SEND, Producer.send_fields(impatient, "orders", {}), b"abandoned")
+        time.sleep(0.3)
+        impatient.close()
+    Producer(leader).send(body=b"paid")
+    assert Consumer(leader).bodies() == [b"paid"]
 
 
 def test_a_clients_address_and_rights_hold_through_a_follower(start_cluster, tmp_path):

@@ -101,6 +101,11 @@ std::string_view type_of(const pb::FilterExpression& filter) {
 }
 
 Outcome telemetry(Request& request, const pb::TelemetryCommand& command) {
+  // Java renews a lost stream a second later even if it is closing by then, and would wait for its end for ever.
+  if (request.client->key == request.session.terminated) {
+    request.session.end(request.call, When::kNow);
+    return {};
+  }
   bind_stream(request);
   // The rest answer commands that the broker never gives.
   if (!command.has_settings()) return {};
@@ -154,6 +159,7 @@ Outcome heartbeat(Request& request, const pb::HeartbeatRequest& /*beat*/) {
 Outcome terminate(Request& request, const pb::NotifyClientTerminationRequest& /*notice*/) {
   const ConnectionId id = request.client->id;
   for (const std::string& group : request.broker.members.groups_of(id)) request.broker.members.leave(id, group);
+  if (request.client->language == "JAVA") request.session.terminated = request.client->key;
   request.service.clients().remove(*request.client);
   request.reply.finish(Outcome(), When::kNow);
   return {};

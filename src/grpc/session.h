@@ -58,6 +58,7 @@ class Session final : public net::Session, private Http2::Events {
   void stop();
 
   absl::flat_hash_set<ConnectionId> clients;  // Those that have used it. ClientTable keeps this.
+  std::string terminated;                     // The key of the last Java client that said so on it.
 
  private:
   struct Held {

@@ -136,3 +136,10 @@ def test_the_new_leader_asks_about_a_transaction_in_doubt(cluster, driver):
         shop.add_producer()
     with shop:
         shop.await_arrival([body])
+
+
+def test_java_closes_in_the_second_after_a_handover(cluster, tmp_path):
+    with Driver(tmp_path, "java") as driver:
+        shop = Shop(driver, cluster["c"])
+        cluster.make_leader(cluster["b"])
+        driver.call("stop", client=shop.producer)

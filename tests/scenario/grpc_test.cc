@@ -740,6 +740,13 @@ TEST_F(Grpc, APushConsumerKeepsItsMessageUntilItTerminates) {
   EXPECT_EQ(text_of(other.receive()), "slow");
 }
 
+TEST_F(Grpc, AStreamThatJavaRenewsWhileItClosesIsEnded) {
+  EXPECT_EQ(code_of(sender.call("NotifyClientTermination", pb::NotifyClientTerminationRequest())), pb::OK);
+  const Call& renewed = sender.open("Telemetry");
+  sender.channel->run();
+  EXPECT_EQ(renewed.status(), "0");
+}
+
 TEST_F(Grpc, AStuckMessageGroupHoldsUpNoOtherAndEndsAsADeadLetter) {
   create_topic(node, "orders", 4);
   configure({.ordered = true});

@@ -50,7 +50,8 @@ class TimedFolder final : public Folder {
 
   Result<std::shared_ptr<File>> open(const std::string& name, OpenMode mode) override {
     auto file = folder_.open(name, mode);
-    if (!file || mode == OpenMode::kRead) return file;
+    // Only segments, which one thread writes. The witness is synced by another, and holds up no reply.
+    if (!file || mode == OpenMode::kRead || !log::parse_segment_name(name)) return file;
     return std::shared_ptr<File>(std::make_shared<TimedFile>(*file, syncs_));
   }
 

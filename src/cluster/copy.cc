@@ -144,6 +144,11 @@ void Copy::reopen() {
   executors_.core.post([] {});
 }
 
+void Copy::close_for_mending(LogPosition segment) {
+  to_mend_ = segment;
+  reopen();
+}
+
 void Copy::fail_with(Error error) {
   phase_ = Phase::kFailed;
   error_ = std::move(error);
@@ -160,6 +165,11 @@ void Copy::turn() {
 void Copy::open() {
   phase_ = Phase::kOpening;
   store_.reset();
+  if (to_mend_) {
+    error_ = {Fault::kUnavailable, "the log is being mended", std::exchange(to_mend_, {})};
+    phase_ = Phase::kDamaged;
+    return;
+  }
   lifetime_ = std::make_unique<Lifetime>(executors_);
   store::Options options = around_.options.store;
   options.log.replicated = true;

@@ -43,6 +43,8 @@ class Copy {
   void withdraw();
   void close();
   void reopen();
+  // Stays closed, as if that segment had kept it from opening.
+  void close_for_mending(LogPosition segment);
   void fail_with(Error error);
 
  private:
@@ -61,6 +63,7 @@ class Copy {
   Member member_;
   Phase phase_ = Phase::kEmpty;
   std::optional<Error> error_;
+  std::optional<LogPosition> to_mend_;
   bool rebuild_;
   std::unique_ptr<Lifetime> lifetime_;
   std::shared_ptr<store::Store> store_;

@@ -35,7 +35,7 @@ bool Feed::receive(const Frame& frame) {
 
 void Feed::tick() {
   resting_ = false;
-  stuck_ticks_ = synced_ < sent_ ? stuck_ticks_ + 1 : 0;
+  stuck_ticks_ = synced_ < store_.log().appended() ? stuck_ticks_ + 1 : 0;
   if (++channel_->silent_ticks > kTimeoutTicks) channel_->close();
 }
 

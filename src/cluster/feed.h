@@ -17,7 +17,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
 
   [[nodiscard]] const Member& member() const { return member_; }
   [[nodiscard]] bool is_open() const { return channel_->is_open(); }
-  // It has aligned its log with the leader's, and its disk is not stuck.
+  // It has aligned its log with the leader's, and is level with it or makes headway.
   [[nodiscard]] bool is_healthy() const { return is_open() && sent_ && stuck_ticks_ < kStuckTicks; }
   [[nodiscard]] LogPosition synced() const { return synced_; }
   // The segment in which it could not read on, once.

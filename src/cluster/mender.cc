@@ -46,7 +46,9 @@ void Mender::scan() {
                 [this](const std::optional<log::Flaw>& flaw) {
                   if (!flaw) return finish(true);
                   flaw_ = *flaw;
-                  flaw->position == overlaid_ ? ask_next() : ask();
+                  if (flaw->position != overlaid_) return ask();
+                  if (copy_.store() == nullptr) return ask_next();
+                  stubborn_ = flaw->segment;
                 });
 }
 
@@ -112,7 +114,7 @@ void Mender::finish(bool whole) {
   }
   // What is left may be no more than a torn tail.
   if (copy_.damage() == nullptr) return;
-  if (overlaid_) {
+  if (overlaid_ || copy_.damage()->fault == Fault::kUnavailable) {
     copy_.reopen();
   } else if (whole) {
     copy_.fail_with(*copy_.damage());

@@ -18,6 +18,8 @@ class Mender : public std::enable_shared_from_this<Mender> {
 
   // After a failure it rests first, so that the next try does not come at once.
   [[nodiscard]] bool is_done() const { return done_ && resting_ticks_ == 0; }
+  // The segment, if its flaw is in the last page of the open log, which the writer would keep writing as it has it.
+  [[nodiscard]] std::optional<LogPosition> needs_closed_log() const { return stubborn_; }
 
  private:
   [[nodiscard]] std::optional<LogPosition> end() const;
@@ -35,6 +37,7 @@ class Mender : public std::enable_shared_from_this<Mender> {
   std::optional<LogPosition> overlaid_;  // The flaw that was last written over.
   std::vector<std::string> peers_;       // Yet to be asked, the likeliest last.
   Channel channel_;
+  std::optional<LogPosition> stubborn_;
   bool asking_ = false;
   bool done_ = false;
   bool has_touched_ = false;  // Even a write that fails may change what is wrong with the log.

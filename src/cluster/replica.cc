@@ -72,7 +72,14 @@ void Replica::tick() {
 
 void Replica::drop_stale_roles() {
   const ShardState& state = around_.state();
-  if (leader_ && leader_->epoch() != state.epoch) end_term();
+  if (leader_ && leader_->epoch() != state.epoch) {
+    say::info("shard {}: {} has taken over", around_.options.shard, state.leader.node);
+    end_term();
+  } else if (const auto segment = leader_ && mender_ ? mender_->needs_closed_log() : std::nullopt) {
+    say::warning("shard {}: giving up the lead, to mend the end of the log", around_.options.shard);
+    end_term();
+    copy_->close_for_mending(*segment);
+  }
   const bool open = copy_->store() != nullptr;
   if (follower_ && (follower_->epoch() != state.epoch || !state.is_placed_on(around_.options.node) ||
                     (!open && !copy_->is_empty()))) {
@@ -133,7 +140,6 @@ void Replica::begin_term() {
 }
 
 void Replica::end_term() {
-  say::info("shard {}: {} has taken over", around_.options.shard, around_.state().leader.node);
   futile_terms_ = leader_->has_served() ? 0 : futile_terms_ + 1;
   host_.step_down();
   leader_.reset();

@@ -53,7 +53,7 @@ Result<std::optional<Flaw>> find_flaw(Folder& folder, Salt salt, Flaw from, std:
   const auto segments = list_segments(folder);
   ESCROW_TRY(segments);
   const auto flaw_unless = [&](bool past_the_end, Flaw flaw) {
-    return past_the_end || (end && flaw.position.value >= page_floor(end->value)) ? std::nullopt : std::optional(flaw);
+    return past_the_end || (end && flaw.position >= *end) ? std::nullopt : std::optional(flaw);
   };
   const auto exists = [&](LogPosition base) { return std::ranges::binary_search(*segments, base); };
   if (!exists(from.segment)) return flaw_unless(false, {from.segment, from.segment});
@@ -83,6 +83,7 @@ Result<bool> overlay(Folder& folder, Salt salt, Flaw flaw, std::string_view reco
   const Run run = run_in(records, flaw.position, limit.value - flaw.position.value, salt);
   if (run.size == 0) return false;
   const std::uint64_t untouched = end ? page_floor(end->value) : UINT64_MAX;
+  if (flaw.position.value >= untouched) return true;
   const auto file = folder.open(segment_name(flaw.segment), OpenMode::kWrite);
   ESCROW_TRY(file);
   ESCROW_TRY((*file)->write(flaw.position.value - flaw.segment.value,

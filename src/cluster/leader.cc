@@ -250,7 +250,10 @@ void Leader::hand_over() {
   const ShardState& state = around_.state();
   if (handover.heir && state.is_in_sync(*handover.heir) && handover.ticks < kHandoverTicks) {
     handover.proposed = true;
-    return propose(succession(state, *handover.heir, around_.options.min_in_sync));
+    // A leader that can follow does not leave its heir with the only copy.
+    const bool can_follow = !leaving_ && stuck_ticks_ < Feed::kStuckTicks;
+    const std::size_t least = std::max<std::size_t>(around_.options.min_in_sync, can_follow ? 2 : 1);
+    return propose(succession(state, *handover.heir, least));
   }
   given_up_ = leaving_;
   if (given_up_) return;

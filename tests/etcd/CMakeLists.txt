@@ -1,6 +1,6 @@
 # It needs a real etcd, so it is built only when tests/drills/etcd asks for it.
 find_package(GTest QUIET)
-if(NOT GTest_FOUND)
+if(NOT TARGET GTest::gmock)
   return()
 endif()
 

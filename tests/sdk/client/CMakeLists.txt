@@ -1,5 +1,5 @@
 find_package(GTest CONFIG QUIET)
-if(NOT GTest_FOUND)
+if(NOT TARGET GTest::gmock_main)
   return()
 endif()
 pkg_check_modules(codecs REQUIRED IMPORTED_TARGET zlib liblz4 libzstd)

@@ -12,7 +12,17 @@ constexpr std::string_view kKeys = "KEYS";
 constexpr std::string_view kTransactional = "TRAN_MSG";
 constexpr std::string_view kProducerGroup = "PGROUP";
 constexpr std::string_view kMessageGroup = "__SHARDINGKEY";
+constexpr std::string_view kTimerMillis = "TIMER_DELAY_MS";
+// Of a retry or a dead letter: the topic and the id of its first delivery.
+constexpr std::string_view kFirstTopic = "RETRY_TOPIC";
+constexpr std::string_view kFirstId = "ORIGIN_MESSAGE_ID";
+
+// Escrow's own.
 constexpr std::string_view kOrderKey = "ESCROW_ORDER_KEY";
+constexpr std::string_view kDelayMillis = "ESCROW_DELAY_MS";
+// Where each message goes, when one request carries several of a transaction.
+constexpr std::string_view kPartTopic = "ESCROW_TOPIC";
+constexpr std::string_view kPartQueue = "ESCROW_QUEUE";
 
 // Calls `visit(name, value)` for each pair. Like the clients, it passes over a pair without a separator.
 template <class Visit>

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-// The numbers of the Remoting protocol, under upstream's names.
+// The numbers of the Remoting protocol that Escrow uses, under upstream's names.
 namespace escrow::wire {
 
 enum class RequestCode : std::int32_t {
@@ -83,7 +83,6 @@ enum class ResultCode : std::int16_t {
   kFlushSlaveTimeout = 12,
   kMessageIllegal = 13,
   kServiceNotAvailable = 14,
-  kVersionNotSupported = 15,
   kNoPermission = 16,
   kTopicNotExist = 17,
   kPullNotFound = 19,
@@ -92,14 +91,10 @@ enum class ResultCode : std::int16_t {
   kQueryNotFound = 22,
   kSubscriptionParseFailed = 23,
   kSubscriptionNotExist = 24,
-  kSubscriptionNotLatest = 25,
   kSubscriptionGroupNotExist = 26,
-  kFilterDataNotExist = 27,
-  kFilterDataNotLatest = 28,
   kInvalidParameter = 29,
   kConsumerNotOnline = 206,
   kNoMessage = 208,
-  kPollingFull = 209,
   kPollingTimeout = 210,
   kFlowControl = 215,
   kIllegalOperation = 604,
@@ -110,15 +105,12 @@ enum class ResultCode : std::int16_t {
 namespace sys_flag {
 constexpr std::int32_t kCompressed = 0x001;
 constexpr std::int32_t kMultiTags = 0x002;
-constexpr std::int32_t kTransactionMask = 0x00C;
 constexpr std::int32_t kTransactionNone = 0;
 constexpr std::int32_t kTransactionPrepared = 4;
 constexpr std::int32_t kTransactionCommit = 8;
 constexpr std::int32_t kTransactionRollback = 12;
 constexpr std::int32_t kBornHostV6 = 0x010;
 constexpr std::int32_t kStoreHostV6 = 0x020;
-constexpr std::int32_t kNeedUnwrap = 0x040;
-constexpr std::int32_t kInnerBatch = 0x080;
 constexpr std::int32_t kCodecMask = 0x700;
 constexpr std::int32_t kCodecLz4 = 0x100;
 constexpr std::int32_t kCodecZstd = 0x200;
@@ -130,13 +122,14 @@ namespace pull_flag {
 constexpr std::int32_t kCommitOffset = 1;
 constexpr std::int32_t kSuspend = 2;
 constexpr std::int32_t kSubscription = 4;
-constexpr std::int32_t kClassFilter = 8;
-constexpr std::int32_t kLitePull = 16;
 }  // namespace pull_flag
 
 // Bits of a header's `flag`.
 constexpr std::int32_t kResponseFlag = 1;
 constexpr std::int32_t kOneWayFlag = 2;
+
+// Escrow's own field of END_TRANSACTION. "true" makes a rollback from a check final at once.
+constexpr std::string_view kFencedField = "escrowFenced";
 
 // A header's `version` is a position in upstream's list of releases. This one is 5.3.3.
 constexpr std::int32_t kProtocolVersion = 479;

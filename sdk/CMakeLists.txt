@@ -13,9 +13,7 @@ function(escrow_sdk_component name)
 endfunction()
 
 add_subdirectory(client)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/patterns/CMakeLists.txt)
-  add_subdirectory(patterns)
-endif()
+add_subdirectory(patterns)
 
 # These are built only when they are asked for by name.
 add_subdirectory(../bench/sdk bench EXCLUDE_FROM_ALL)

@@ -155,7 +155,7 @@ void Channel::expire() {
   // A peer that has vanished closes nothing, so silence is the only sign.
   if (is_gone) return lose(error);
   for (const std::int32_t opaque : late) {
-    calls_.extract(opaque).mapped().on_reply({.failure = &error, .address = address_});
+    if (const auto call = calls_.extract(opaque)) call.mapped().on_reply({.failure = &error, .address = address_});
   }
 }
 

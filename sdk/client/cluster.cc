@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "base/logging.h"
+#include "client/split.h"
 
 namespace escrow::client {
 namespace {
@@ -14,30 +14,18 @@ constexpr std::chrono::minutes kQuiet{1};
 constexpr std::chrono::seconds kOneSilence{1};  // Connections that fall silent within this are taken for one node's.
 constexpr std::chrono::hours kLongestWait{24};
 
-std::vector<std::string> name_servers_in(const Options& options) {
-  std::vector<std::string> addresses;
-  for (std::string_view rest = options.name_servers; !rest.empty();) {
-    const std::size_t end = std::min(rest.find(';'), rest.size());
-    if (const std::string_view address = trim(rest.substr(0, end)); !address.empty()) addresses.emplace_back(address);
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-  }
-  return addresses;
-}
-
 Options checked(Options options) {
-  const auto require = [](bool holds, std::string text) {
-    if (!holds) throw Exception({Cause::kInvalid, std::move(text)});
-  };
-  const std::vector<std::string> addresses = name_servers_in(options);
-  require(!addresses.empty(), "name_servers is empty: give host:port");
+  const std::vector<std::string> addresses = split_list(options.name_servers, ";");
+  require_option(!addresses.empty(), "name_servers is empty: give host:port");
   for (const std::string& address : addresses) {
-    require(HostPort::parse(address).has_value(), fmt::format("the name server '{}' is not host:port", address));
+    require_option(HostPort::parse(address).has_value(), fmt::format("the name server '{}' is not host:port", address));
   }
   for (const Millis span : {options.timeout, options.refresh_interval}) {
-    require(span > Millis(0) && span <= kLongestWait, "timeout and refresh_interval must be from 1 ms to a day");
+    require_option(span > Millis(0) && span <= kLongestWait, "timeout and refresh_interval must be from 1 ms to a day");
   }
   if (const auto& keys = options.credentials) {
-    require(!keys->access_key.empty() && !keys->secret_key.empty(), "credentials need an access key and a secret key");
+    require_option(!keys->access_key.empty() && !keys->secret_key.empty(),
+                   "credentials need an access key and a secret key");
   }
   return options;
 }
@@ -50,32 +38,13 @@ std::string make_client_id() {
 
 }  // namespace
 
-std::string thrown_text() {
-  try {
-    throw;
-  } catch (const std::exception& exception) {
-    return exception.what();
-  } catch (...) {
-    return "something that is no std::exception";
-  }
-}
-
 Cluster::Cluster(Options options, Role role)
     : options_(checked(std::move(options))),
       role_(role),
       client_id_(make_client_id()),
       loop_(Loop::start(options_.tls)) {
-  for (const std::string& address : name_servers_in(options_)) {
+  for (const std::string& address : split_list(options_.name_servers, ";")) {
     name_servers_.push_back(std::make_unique<Channel>(*loop_, options_, address, Channel::Events{}));
-  }
-}
-
-void Cluster::report(const Error& error) const {
-  if (!options_.on_error) return say::warning("escrow client: {}", error.text);
-  try {
-    options_.on_error(error);
-  } catch (...) {
-    say::warning("escrow client: {} (and on_error threw: {})", error.text, thrown_text());
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "client/bodies.h"
 #include "client/channel.h"
+#include "client/failures.h"
 #include "client/waiting.h"
 
 namespace escrow::client {
@@ -36,7 +37,7 @@ class Cluster {
   [[nodiscard]] Loop& loop() const { return *loop_; }
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::string& client_id() const { return client_id_; }
-  void report(const Error& error) const;
+  void report(const Error& error) const { report_to(options_.on_error, error); }
   // Reports the exception that is being handled.
   void report_thrown(std::string_view by) const;
   // Not on the loop's thread. Unregisters from the brokers, after all earlier requests, and ends that thread.
@@ -94,8 +95,5 @@ class Cluster {
   bool refreshing_ = false;
   bool refresh_again_ = false;
 };
-
-// The text of the exception that is being handled.
-std::string thrown_text();
 
 }  // namespace escrow::client

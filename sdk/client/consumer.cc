@@ -15,28 +15,25 @@ constexpr Millis kCheckpointInterval{1000};
 
 // Also adds the group's retry topic, as the last subscription.
 ConsumerOptions checked(ConsumerOptions options, const Handler& handler) {
-  const auto require = [](bool holds, std::string text) {
-    if (!holds) throw Exception({Cause::kInvalid, std::move(text)});
-  };
-  if (const auto error = check_name("group", options.group)) throw Exception(*error);
-  require(static_cast<bool>(handler), "a consumer needs a handler");
-  require(!options.subscriptions.empty(), "a consumer needs a subscription");
-  require(options.threads > 0 && options.max_buffered > 0 && options.max_buffered_bytes > 0,
-          "threads, max_buffered and max_buffered_bytes must not be 0");
-  require(options.max_retries >= 0 && options.retry_delay_level >= 0 && options.ordered_retry_delay >= Millis(0),
-          "max_retries and the retry delays must not be negative");
+  require_name("group", options.group);
+  require_option(static_cast<bool>(handler), "a consumer needs a handler");
+  require_option(!options.subscriptions.empty(), "a consumer needs a subscription");
+  require_option(options.threads > 0 && options.max_buffered > 0 && options.max_buffered_bytes > 0,
+                 "threads, max_buffered and max_buffered_bytes must not be 0");
+  require_option(options.max_retries >= 0 && options.retry_delay_level >= 0 && options.ordered_retry_delay >= Millis(0),
+                 "max_retries and the retry delays must not be negative");
   std::set<std::string> topics{"%RETRY%" + options.group};
   const Subscription retries{.topic = *topics.begin()};
   for (Subscription& subscription : options.subscriptions) {
     const std::string& topic = subscription.topic;
-    if (const auto error = check_name("topic", topic)) throw Exception(*error);
-    require(topics.insert(topic).second, fmt::format("the topic '{}' is subscribed to twice", topic));
+    require_name("topic", topic);
+    require_option(topics.insert(topic).second, fmt::format("the topic '{}' is subscribed to twice", topic));
     if (trim(subscription.tags).empty()) subscription.tags = "*";
     const bool has_tags = trim(subscription.tags) != "*";
-    require(!has_tags || subscription.sql.empty(),
-            fmt::format("the subscription to '{}' has both tags and sql", topic));
-    require(!has_tags || !tags_of(subscription).empty(),
-            fmt::format("the filter '{}' names no tag", subscription.tags));
+    require_option(!has_tags || subscription.sql.empty(),
+                   fmt::format("the subscription to '{}' has both tags and sql", topic));
+    require_option(!has_tags || !tags_of(subscription).empty(),
+                   fmt::format("the filter '{}' names no tag", subscription.tags));
   }
   options.subscriptions.push_back(retries);
   return options;

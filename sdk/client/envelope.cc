@@ -4,16 +4,12 @@
 #include <array>
 
 #include "base/properties.h"
-#include "base/text.h"
+#include "client/split.h"
 #include "wire/codec.h"
 
 namespace escrow::client {
 namespace {
 
-constexpr std::string_view kOrderKeyProperty = "ESCROW_ORDER_KEY";
-constexpr std::string_view kCommitDelayProperty = "ESCROW_DELAY_MS";
-constexpr std::string_view kTimerProperty = "TIMER_DELAY_MS";
-constexpr std::string_view kFirstTopicProperty = "RETRY_TOPIC";
 constexpr std::size_t kLargestUnpackedBody = 64 * kMiB;
 constexpr std::size_t kLongestTopic = 127;
 constexpr std::size_t kLongestGroup = 255;
@@ -33,14 +29,14 @@ bool is_system_property(std::string_view name) {
                                                                   "TRACE_ON",
                                                                   "WAIT",
                                                                   "DELAY",
-                                                                  kFirstTopicProperty,
-                                                                  "ORIGIN_MESSAGE_ID",
+                                                                  properties::kFirstTopic,
+                                                                  properties::kFirstId,
                                                                   "TRANSACTION_CHECK_TIMES",
                                                                   "__transactionId__",
-                                                                  kOrderKeyProperty,
-                                                                  kCommitDelayProperty,
-                                                                  kTopicProperty,
-                                                                  kQueueProperty});
+                                                                  properties::kOrderKey,
+                                                                  properties::kDelayMillis,
+                                                                  properties::kPartTopic,
+                                                                  properties::kPartQueue});
   return std::ranges::find(kNames, name) != kNames.end() || name.starts_with("TIMER_");
 }
 
@@ -53,16 +49,6 @@ Error invalid(fmt::format_string<Args...> text, Args&&... args) {
   return {Cause::kInvalid, fmt::format(text, std::forward<Args>(args)...)};
 }
 
-void split_keys(std::string_view text, std::vector<std::string>& keys) {
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(' '), text.size());
-    if (end != 0) keys.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-}
-
-}  // namespace
-
 std::optional<Error> check_name(std::string_view kind, std::string_view name) {
   // Retry and dead-letter topics are as long as their group makes them.
   const std::size_t longest = kind == "topic" && !name.starts_with('%') ? kLongestTopic : kLongestGroup;
@@ -72,6 +58,12 @@ std::optional<Error> check_name(std::string_view kind, std::string_view name) {
   };
   if (!name.empty() && name.size() <= longest && std::ranges::all_of(name, is_allowed)) return {};
   return invalid("the {} name '{}' must be 1 to {} of A-Z a-z 0-9 _ - % |", kind, excerpt(name), longest);
+}
+
+}  // namespace
+
+void require_name(std::string_view kind, std::string_view name) {
+  if (const auto error = check_name(kind, name)) throw Exception(*error);
 }
 
 std::optional<Error> pack_properties(const Message& message, std::string_view half_group, std::string& packed) {
@@ -94,9 +86,10 @@ std::optional<Error> pack_properties(const Message& message, std::string_view ha
   add(properties::kUniqueKey, message.id);
   add(properties::kTag, message.tag);
   add(properties::kKeys, keys);
-  add(kOrderKeyProperty, message.order_key);
+  add(properties::kOrderKey, message.order_key);
   if (message.delay > Millis(0)) {
-    add(half_group.empty() ? kTimerProperty : kCommitDelayProperty, std::to_string(message.delay.count()));
+    add(half_group.empty() ? properties::kTimerMillis : properties::kDelayMillis,
+        std::to_string(message.delay.count()));
   }
   if (!half_group.empty()) {
     add(properties::kTransactional, "true");
@@ -122,13 +115,13 @@ std::optional<Error> unpack(const wire::MessageRecord& record, Message& message)
   properties::for_each(record.properties, [&](std::string_view name, std::string_view value) {
     if (name == properties::kUniqueKey) message.id = value;
     if (name == properties::kTag) message.tag = value;
-    if (name == properties::kKeys) split_keys(value, message.keys);
-    if (name == kOrderKeyProperty) message.order_key = value;
-    if (name == kFirstTopicProperty) message.topic = value;
+    if (name == properties::kKeys) message.keys = split_list(value, " ");
+    if (name == properties::kOrderKey) message.order_key = value;
+    if (name == properties::kFirstTopic) message.topic = value;
     if (!is_system_property(name)) message.properties[std::string(name)] = value;
   });
   // Go's batches come without ids. The place of the first delivery serves as one.
-  if (message.id.empty()) message.id = properties::find(record.properties, "ORIGIN_MESSAGE_ID");
+  if (message.id.empty()) message.id = properties::find(record.properties, properties::kFirstId);
   if (message.id.empty()) message.id = wire::OffsetIdText(record.store_host, record.commit_log_offset).view();
 
   const Result<Codec> codec = wire::codec_of(record.sys_flag);

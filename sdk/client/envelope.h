@@ -12,11 +12,8 @@
 // Between a Message and its form on the wire, where everything but topic and body is a property.
 namespace escrow::client {
 
-constexpr std::string_view kTopicProperty = "ESCROW_TOPIC";
-constexpr std::string_view kQueueProperty = "ESCROW_QUEUE";
-
-// `kind` is "topic" or "group".
-std::optional<Error> check_name(std::string_view kind, std::string_view name);
+// `kind` is "topic" or "group". Throws Exception for a name that no broker takes.
+void require_name(std::string_view kind, std::string_view name);
 
 // `half_group` is the producer group if the message is to be a half, and otherwise empty.
 std::optional<Error> pack_properties(const Message& message, std::string_view half_group, std::string& packed);

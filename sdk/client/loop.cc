@@ -8,6 +8,7 @@
 #include <asio/post.hpp>
 #include <asio/ssl.hpp>
 #include <asio/steady_timer.hpp>
+#include <atomic>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -205,9 +206,22 @@ class AsioLoop final : public Loop {
     {
       const std::lock_guard lock(mutex_);
       posted_.push_back(std::move(task));
-      if (posted_.size() > 1) return;
+      if (std::exchange(is_woken_, true)) return;
     }
     asio::post(shared_.context, [this] { run_posted(); });
+  }
+
+  // A timer that is already set serves for this task too.
+  void post_unhurried(Task task, Millis patience) override {
+    {
+      const std::lock_guard lock(mutex_);
+      posted_.push_back(std::move(task));
+      if (is_woken_ || has_timer_.exchange(true)) return;
+    }
+    after(patience, [this] {
+      has_timer_ = false;
+      run_posted();
+    });
   }
 
   [[nodiscard]] bool is_this_thread() const override { return shared_.context.get_executor().running_in_this_thread(); }
@@ -233,6 +247,7 @@ class AsioLoop final : public Loop {
     {
       const std::lock_guard lock(mutex_);
       running_.swap(posted_);
+      is_woken_ = false;
     }
     for (const Task& task : running_) task();
     running_.clear();
@@ -240,7 +255,9 @@ class AsioLoop final : public Loop {
 
   mutable Shared shared_;
   std::mutex mutex_;
-  std::vector<Task> posted_;  // Guarded by `mutex_`.
+  std::vector<Task> posted_;  // Guarded by `mutex_`, as is the next.
+  bool is_woken_ = false;
+  std::atomic<bool> has_timer_ = false;
   std::vector<Task> running_;
   std::thread thread_;
 };

@@ -50,12 +50,14 @@ class Loop : public Executor {
   // Throws Exception if the certificates cannot be read.
   static std::unique_ptr<Loop> start(const std::optional<Tls>& tls);
 
+  // Runs `task` together with the next that is posted, or after `patience`. It does not wake the thread before that.
+  virtual void post_unhurried(Task task, Millis patience) = 0;
   [[nodiscard]] virtual bool is_this_thread() const = 0;
   // Ends the thread after the task that it is running. Others never run.
   virtual void stop() = 0;
+  virtual void after(Millis delay, Task task) = 0;
 
   // Only on the loop's thread.
-  virtual void after(Millis delay, Task task) = 0;
   virtual std::shared_ptr<Link> connect(const std::string& address, Link::Listener listener) = 0;
 };
 

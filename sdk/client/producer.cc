@@ -9,7 +9,8 @@ class Producer::Impl {
   Impl(Options options, const ProducerOptions& producer)
       : group_(producer.group),
         cluster_(std::move(options), Cluster::Role::kProducer),
-        sender_(cluster_, group_, producer.max_in_flight, producer.max_bytes_in_flight) {
+        room_(producer.max_in_flight, producer.max_bytes_in_flight),
+        sender_(cluster_, group_, room_) {
     // It joins no group, or it would be asked about the transactions of a producer with the same one.
     cluster_.loop().post([this] { cluster_.join({.heartbeat = producer_heartbeat(cluster_.client_id(), {})}); });
   }
@@ -28,7 +29,7 @@ class Producer::Impl {
 
   void stop() {
     std::call_once(stopped_, [this] {
-      sender_.drain();
+      room_.drain();
       cluster_.leave("producerGroup", group_);
     });
   }
@@ -59,6 +60,7 @@ class Producer::Impl {
 
   std::string group_;
   Cluster cluster_;
+  Room room_;
   Sender sender_;
   std::once_flag stopped_;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "base/text.h"
+#include "client/split.h"
 
 namespace escrow::client {
 
@@ -33,14 +33,8 @@ std::pair<std::size_t, std::size_t> share_of(std::size_t queues, std::size_t mem
 }
 
 std::vector<std::string> tags_of(const Subscription& subscription) {
-  std::vector<std::string> tags;
-  if (!subscription.sql.empty() || trim(subscription.tags) == "*") return tags;
-  for (std::string_view rest = subscription.tags; !rest.empty();) {
-    const std::size_t end = std::min(rest.find("||"), rest.size());
-    if (const std::string_view tag = trim(rest.substr(0, end)); !tag.empty()) tags.emplace_back(tag);
-    rest.remove_prefix(std::min(end + 2, rest.size()));
-  }
-  return tags;
+  if (!subscription.sql.empty() || trim(subscription.tags) == "*") return {};
+  return split_list(subscription.tags, "||");
 }
 
 }  // namespace escrow::client

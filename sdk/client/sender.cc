@@ -59,15 +59,9 @@ void name_messages(std::vector<Message>& messages) {
   }
 }
 
-Sender::Sender(Cluster& cluster, std::string group, std::size_t max_parcels, std::size_t max_bytes)
-    : cluster_(cluster),
-      group_(std::move(group)),
-      max_parcels_(max_parcels),
-      max_bytes_(max_bytes),
-      turns_(std::random_device()()) {
-  if (const auto error = check_name("group", group_)) throw Exception(*error);
-  if (max_parcels == 0 || max_bytes == 0)
-    throw Exception({Cause::kInvalid, "the limits on what is in flight must not be 0"});
+Sender::Sender(Cluster& cluster, std::string group, Room& room)
+    : cluster_(cluster), group_(std::move(group)), room_(room), turns_(std::random_device()()) {
+  require_name("group", group_);
 }
 
 std::optional<Error> Sender::admit(Parcel& parcel, bool caller_waits) {
@@ -87,32 +81,7 @@ std::optional<Error> Sender::admit(Parcel& parcel, bool caller_waits) {
   const bool on_loop = cluster_.loop().is_this_thread();
   if (on_loop && caller_waits) return Error{Cause::kInvalid, "a blocking send on the network thread would never end"};
   parcel.sent_at = SystemClock().now();
-
-  std::unique_lock lock(mutex_);
-  const auto may_go = [&] {
-    return closed_ || parcels_ == 0 || (parcels_ < max_parcels_ && bytes_ + parcel.bytes <= max_bytes_);
-  };
-  if (!may_go() && (on_loop || !room_.wait_for(lock, cluster_.options().timeout, may_go))) {
-    return Error{Cause::kBusy, fmt::format("{} sends of {} bytes in all are still in flight", parcels_, bytes_)};
-  }
-  if (closed_) return Error{Cause::kStopped, "the producer has been stopped"};
-  ++parcels_;
-  bytes_ += parcel.bytes;
-  return {};
-}
-
-void Sender::release(const Parcel& parcel) {
-  const std::lock_guard lock(mutex_);
-  --parcels_;
-  bytes_ -= parcel.bytes;
-  room_.notify_all();
-}
-
-void Sender::drain() {
-  std::unique_lock lock(mutex_);
-  closed_ = true;
-  room_.notify_all();
-  room_.wait(lock, [this] { return parcels_ == 0; });
+  return room_.enter(parcel.bytes, on_loop ? Millis(0) : cluster_.options().timeout);
 }
 
 void Sender::send(ParcelPtr parcel) {
@@ -134,14 +103,25 @@ void Sender::begin(const ParcelPtr& parcel) {
 void Sender::attempt(const ParcelPtr& parcel) {
   if (now() >= parcel->deadline) return retry_or_fail(parcel, {Cause::kTimedOut, "finding a broker took too long"});
   for (const Message& message : parcel->messages) {
-    if (cluster_.route(message.topic) != nullptr) continue;
-    return cluster_.fetch_route(message.topic, [this, parcel](const std::optional<Error>& error) {
-      if (error) return retry_or_fail(parcel, *error);
-      attempt(parcel);
-    });
+    if (cluster_.route(message.topic) == nullptr) return await_route(parcel, message.topic);
   }
   if (auto error = place(*parcel)) return retry_or_fail(parcel, std::move(*error));
   write(parcel);
+}
+
+// Others share the search for a route, which may outlast this parcel's deadline.
+void Sender::await_route(const ParcelPtr& parcel, const std::string& topic) {
+  const auto go_on = [this, waiting = std::make_shared<ParcelPtr>(parcel)](const std::optional<Error>& error) {
+    const ParcelPtr waiter = std::exchange(*waiting, nullptr);
+    if (!waiter) return;
+    if (error) return retry_or_fail(waiter, *error);
+    attempt(waiter);
+  };
+  cluster_.fetch_route(topic, go_on);
+  cluster_.loop().after(std::chrono::ceil<Millis>(parcel->deadline - now()), [this, go_on, topic] {
+    go_on(Error{Cause::kTimedOut,
+                fmt::format("{} gave no route for '{}' in time", cluster_.options().name_servers, topic)});
+  });
 }
 
 // Takes brokers in turn, and passes over one that is down if another will do. A retry keeps its turn, and so its
@@ -185,8 +165,8 @@ void Sender::write(const ParcelPtr& parcel) {
   for (std::size_t i = 0; (is_batch || are_halves) && i < parcel->messages.size(); ++i) {
     std::string packed = parcel->properties[i];
     if (are_halves) {
-      properties::append(packed, kTopicProperty, parcel->messages[i].topic);
-      properties::append(packed, kQueueProperty, std::to_string(queues_[i]));
+      properties::append(packed, properties::kPartTopic, parcel->messages[i].topic);
+      properties::append(packed, properties::kPartQueue, std::to_string(queues_[i]));
     }
     wire::append_batch_entry(entries_, {.body = parcel->messages[i].body, .properties = packed});
   }

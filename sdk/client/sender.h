@@ -2,11 +2,10 @@
 
 #include <escrow/producer.h>
 
-#include <condition_variable>
 #include <deque>
-#include <mutex>
 
 #include "client/cluster.h"
+#include "client/room.h"
 
 namespace escrow::client {
 
@@ -41,24 +40,23 @@ struct Parcel {
   Backoff backoff;
 };
 
-// Bounds what is in flight, gets parcels to a broker, and repeats them while a failure may pass.
+// Gets parcels to a broker, and repeats them while a failure may pass.
 class Sender {
  public:
   // Throws Exception for a bad option.
-  Sender(Cluster& cluster, std::string group, std::size_t max_parcels, std::size_t max_bytes);
+  Sender(Cluster& cluster, std::string group, Room& room);
 
   // Any thread may call these. `admit` checks the messages and waits for room, which is the parcel's until `release`.
   std::optional<Error> admit(Parcel& parcel, bool caller_waits);
   void send(std::shared_ptr<Parcel> parcel);
-  void release(const Parcel& parcel);
-  // Admits no more, and waits until all is released.
-  void drain();
+  void release(const Parcel& parcel) { room_.leave(parcel.bytes); }
 
  private:
   using ParcelPtr = std::shared_ptr<Parcel>;
 
   void begin(const ParcelPtr& parcel);
   void attempt(const ParcelPtr& parcel);
+  void await_route(const ParcelPtr& parcel, const std::string& topic);
   std::optional<Error> place(Parcel& parcel);
   void write(const ParcelPtr& parcel);
   void take_reply(const ParcelPtr& parcel, const Reply& reply);
@@ -67,14 +65,7 @@ class Sender {
 
   Cluster& cluster_;
   const std::string group_;
-  const std::size_t max_parcels_;
-  const std::size_t max_bytes_;
-
-  std::mutex mutex_;
-  std::condition_variable room_;
-  std::size_t parcels_ = 0;  // Guarded by `mutex_`, as are the next two.
-  std::size_t bytes_ = 0;
-  bool closed_ = false;
+  Room& room_;
 
   // The loop's. One parcel of an order key is on its way at a time, or a retry could be overtaken.
   std::map<std::string, std::deque<ParcelPtr>> behind_;

@@ -7,6 +7,8 @@
 namespace escrow::client {
 namespace {
 
+constexpr Millis kVerdictPatience{2};
+
 State state_after(Verdict verdict) {
   if (verdict == Verdict::kUnknown) return State::kUnknown;
   return verdict == Verdict::kCommit ? State::kCommitted : State::kRolledBack;
@@ -24,11 +26,9 @@ std::string_view in_words(const Outcome& outcome) {
 }
 
 TransactionOptions checked(TransactionOptions options, const Check& check) {
-  if (!check) throw Exception({Cause::kInvalid, "a transaction producer needs a check callback"});
-  if (options.check_threads == 0) throw Exception({Cause::kInvalid, "check_threads must be at least 1"});
-  for (const std::string& topic : options.topics) {
-    if (const auto error = check_name("topic", topic)) throw Exception(*error);
-  }
+  require_option(static_cast<bool>(check), "a transaction producer needs a check callback");
+  require_option(options.check_threads > 0, "check_threads must be at least 1");
+  for (const std::string& topic : options.topics) require_name("topic", topic);
   return options;
 }
 
@@ -39,7 +39,8 @@ class TransactionProducer::Impl {
   Impl(Options options, TransactionOptions transactions, Check check)
       : options_(checked(std::move(transactions), check)),
         cluster_(std::move(options), Cluster::Role::kProducer),
-        sender_(cluster_, options_.group, options_.max_in_flight, options_.max_bytes_in_flight),
+        room_(options_.max_in_flight, options_.max_bytes_in_flight),
+        sender_(cluster_, options_.group, room_),
         checks_(cluster_, options_.group, std::move(check), options_.check_threads) {
     cluster_.loop().post([this] {
       cluster_.join(
@@ -50,17 +51,23 @@ class TransactionProducer::Impl {
     });
   }
 
-  Outcome send(std::vector<Message> messages, const Execute& execute) {
+  Outcome send(std::vector<Message> messages, const Execute& execute, const Meanwhile& meanwhile = {}) {
     const auto job = std::make_shared<Job>(*this, std::move(messages));
-    const bool is_stored = await<bool>([&](auto wake) {
-      job->wake_caller = wake;
-      if (!start(job)) wake(false);
-    });
-    if (!is_stored) return conclusion(*job);
+    const std::shared_future<bool> is_stored = job->stored.emplace().get_future();
+    if (!start(job)) return conclusion(*job);
+    try {
+      const auto is_stored_within = [&](Millis time) {
+        return is_stored.wait_for(time) == std::future_status::ready && is_stored.get();
+      };
+      if (meanwhile) meanwhile(is_stored_within);
+    } catch (...) {
+      cluster_.report_thrown("preparing a transaction");
+    }
+    if (!is_stored.get()) return conclusion(*job);
     run(*job, execute);
     if (!options_.await_verdict) {
       Outcome outcome = conclusion(*job);
-      cluster_.loop().post([this, job] { conclude(job); });
+      conclude_in_background(job);
       return outcome;
     }
     return await<Outcome>([&](Done done) {
@@ -79,7 +86,7 @@ class TransactionProducer::Impl {
   void stop() {
     std::call_once(stopped_, [this] {
       stopping_ = true;
-      sender_.drain();
+      room_.drain();
       checks_.stop();
       cluster_.leave("producerGroup", options_.group);
     });
@@ -95,7 +102,7 @@ class TransactionProducer::Impl {
 
     Impl& owner;
     Transaction transaction;
-    std::function<void(bool)> wake_caller;  // Of a blocking send, who then executes.
+    std::optional<std::promise<bool>> stored;  // Wakes the caller of a blocking send, who then executes.
     Execute execute;
     Done done;  // Until it has been called.
     Verdict verdict = Verdict::kRollback;
@@ -108,7 +115,7 @@ class TransactionProducer::Impl {
     Transaction& transaction = job->transaction;
     name_messages(transaction.messages);
     if (!transaction.messages.empty()) transaction.id = transaction.messages.front().id;
-    if (auto error = sender_.admit(*job, static_cast<bool>(job->wake_caller))) {
+    if (auto error = sender_.admit(*job, job->stored.has_value())) {
       job->outcome.error = std::move(error);
       return false;
     }
@@ -124,7 +131,7 @@ class TransactionProducer::Impl {
       job->outcome.error = job->receipt.error;
       sender_.release(*job);
     }
-    if (job->wake_caller) return job->wake_caller(is_stored);
+    if (job->stored) return job->stored->set_value(is_stored);
     if (!is_stored) return answer(*job);
     if (options_.execute_threads == 0) {
       run(*job, job->execute);
@@ -144,6 +151,15 @@ class TransactionProducer::Impl {
     job.outcome.executed = true;
     job.outcome.state = state_after(decision.verdict);
     if (!decision.reason.empty()) job.outcome.error = {Cause::kApplication, std::move(decision.reason)};
+  }
+
+  // A busy producer's next half is about to leave. A verdict that goes with it costs no write and no sync of its own.
+  void conclude_in_background(const JobPtr& job) {
+    Task task = [this, job] { conclude(job); };
+    const Instant time = now();
+    const bool is_busy = time < executed_at_.exchange(time) + kVerdictPatience;
+    if (is_busy && room_.is_half_empty()) return cluster_.loop().post_unhurried(std::move(task), kVerdictPatience);
+    cluster_.loop().post(std::move(task));
   }
 
   void conclude(const JobPtr& job) {
@@ -168,13 +184,13 @@ class TransactionProducer::Impl {
     }
     Error error = ending_error(reply);
     const bool is_late = now() >= job->deadline;
-    const bool goes_on = is_passing(error.cause) && !(is_late && stopping_);
-    if (goes_on) {
+    const bool may_pass = is_passing(error.cause);
+    if (may_pass && !(is_late && stopping_)) {
       cluster_.loop().after(job->backoff.next(), [this, job] { send_verdict(job); });
-      if (!is_late || std::exchange(job->reported_late, true)) return;
     } else {
       sender_.release(*job);
     }
+    if (may_pass && (!is_late || std::exchange(job->reported_late, true))) return;
     error.text = fmt::format("the verdict on transaction {} is not confirmed: {}", job->transaction.id, error.text);
     if (error.cause == Cause::kConflict) {
       job->outcome.state = job->verdict == Verdict::kCommit ? State::kRolledBack : State::kCommitted;
@@ -205,9 +221,11 @@ class TransactionProducer::Impl {
 
   const TransactionOptions options_;
   Cluster cluster_;
+  Room room_;
   Sender sender_;
   Checks checks_;
-  std::optional<ThreadPool> pool_;  // Started by the loop's thread for the first asynchronous send.
+  std::optional<ThreadPool> pool_;      // Started by the loop's thread for the first asynchronous send.
+  std::atomic<Instant> executed_at_{};  // Of the last blocking send that did not await its verdict.
   std::atomic<bool> stopping_ = false;
   std::once_flag stopped_;
 };
@@ -227,6 +245,11 @@ void TransactionProducer::send_async(Message message, Execute execute, Done done
 
 Outcome TransactionProducer::send_all(std::vector<Message> messages, const Execute& execute) {
   return impl_->send(std::move(messages), execute);
+}
+
+Outcome TransactionProducer::send_overlapped(std::vector<Message> messages, const Meanwhile& meanwhile,
+                                             const Execute& execute) {
+  return impl_->send(std::move(messages), execute, meanwhile);
 }
 
 void TransactionProducer::send_all_async(std::vector<Message> messages, Execute execute, Done done) {

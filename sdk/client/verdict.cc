@@ -16,7 +16,7 @@ void send_ending(Channel& channel, const Ending& ending, OnReply on_reply) {
       .text("transactionId", ending.ticket.transaction_id)
       .text("topic", ending.transaction.messages.front().topic)
       .text("bname", ending.broker);
-  if (ending.answers_check && ending.verdict == Verdict::kRollbackFenced) request.text("escrowFenced", "true");
+  if (ending.answers_check && ending.verdict == Verdict::kRollbackFenced) request.text(wire::kFencedField, "true");
   if (ending.verdict == Verdict::kUnknown) return channel.tell(request);
   channel.call(request, std::move(on_reply));
 }

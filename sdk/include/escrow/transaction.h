@@ -102,7 +102,13 @@ class TransactionProducer {
   void stop();
 
  private:
+  friend class Barrier;
   class Impl;
+
+  // Runs on the calling thread while the halves travel. Its argument waits, and says if they are stored by then.
+  using Meanwhile = std::function<void(const std::function<bool(std::chrono::milliseconds)>&)>;
+  Outcome send_overlapped(std::vector<Message> messages, const Meanwhile& meanwhile, const Execute& execute);
+
   std::unique_ptr<Impl> impl_;
 };
 

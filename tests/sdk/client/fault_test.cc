@@ -1,4 +1,5 @@
 #include <csignal>
+#include <future>
 
 #include "fixture.h"
 
@@ -88,6 +89,20 @@ TEST_F(Faults, AVerdictIsRepeatedUntilTheBrokerIsBack) {
   EXPECT_THAT(text_of(outcome.error), AllOf(HasSubstr("is not confirmed"), HasSubstr("the transaction committed")));
   broker.start();
   EXPECT_EQ(mailbox_.await(1).front().id, outcome.id);
+}
+
+TEST_F(Faults, AnUnconfirmedVerdictIsReportedOnce) {
+  Broker broker;
+  use(broker);
+  options_.timeout = 300ms;
+  TransactionProducer producer(options_, {.group = group_, .await_verdict = false}, answering(Verdict::kUnknown));
+  const auto kill_and_commit = [&](const Transaction&) { return broker.kill(), Verdict::kCommit; };
+  eventually("a half to be stored in so short a time",
+             [&] { return producer.send({.topic = topic_, .body = "paid"}, kill_and_commit).executed; });
+  await_error("is not confirmed");
+  std::this_thread::sleep_for(500ms);  // It fails again meanwhile, and once more as the producer stops.
+  producer.stop();
+  EXPECT_THAT(errors_.all(), testing::Contains(testing::Field(&Error::text, HasSubstr("is not confirmed"))).Times(1));
 }
 
 TEST_F(Faults, AnIdleProducerFindsARestartedBrokerAndAnswersItsChecks) {
@@ -210,6 +225,53 @@ TEST_F(Faults, SeveralBrokersShareATopicAndOneStandsInForAnother) {
   send_numbered(4, 12);
   eventually("the rest", [&] { return mailbox_.distinct_bodies().size() == 13; });
   for (const Received& message : mailbox_.all()) EXPECT_TRUE(message.body != "together" || message.broker == "west");
+}
+
+// A second half on the other broker would be committed too, by a check.
+TEST_F(Faults, AHalfThatMayBeStoredWaitsForItsBroker) {
+  Broker east({"brokerName=east"});
+  const Broker west({"brokerName=west"});
+  JointNameServer names({{topic_, {{"east", east.address()}}}});
+  options_.name_servers = names.address();
+  Collected<Outcome> outcomes;
+  TransactionProducer producer(options_, {.group = group_, .topics = {topic_}}, answering(Verdict::kUnknown));
+  const auto commit = answering(Verdict::kCommit);
+  ASSERT_TRUE(producer.send({.topic = topic_, .body = "before"}, commit).acknowledged);
+
+  east.process().freeze();
+  producer.send_async({.topic = topic_, .body = "doubtful"}, commit, outcomes.adder());
+  std::this_thread::sleep_for(100ms);
+  names.set({{topic_, {{"east", east.address()}, {"west", west.address()}}}});
+  east.kill();
+  EXPECT_TRUE(producer.send({.topic = topic_, .body = "free"}, commit).acknowledged);
+  std::this_thread::sleep_for(400ms);  // Time for retries that could go astray.
+  EXPECT_EQ(outcomes.size(), 0);
+
+  east.start();
+  EXPECT_TRUE(outcomes.await(1).front().acknowledged);
+  Consumer consumer(options_, reading(topic_), mailbox_.handler());
+  std::vector<std::string> places;
+  for (const Received& message : mailbox_.await(3)) places.push_back(message.body + " " + message.broker);
+  EXPECT_THAT(places, UnorderedElementsAre("before east", "doubtful east", "free west"));
+}
+
+// The first send has its route just in time, and then no answer. The second needs the template's route too.
+TEST_F(Faults, ASendKeepsItsDeadlineWhenRoutesAreSlow) {
+  const Broker broker;
+  broker.process().freeze();
+  const auto sending = [&](const std::string& known_topic) {
+    const JointNameServer names({{known_topic, {{"broker-a", broker.address()}}}}, 1800ms);
+    Producer producer({.name_servers = names.address(), .timeout = 2s, .on_error = errors_.adder()});
+    const auto began = std::chrono::steady_clock::now();
+    Receipt receipt = producer.send({.topic = topic_, .body = "x"});
+    EXPECT_LT(std::chrono::steady_clock::now() - began, 3500ms) << known_topic;
+    return receipt;
+  };
+  auto first = std::async(std::launch::async, sending, topic_);
+  const Receipt second = sending("TBW102");
+  EXPECT_THAT(text_if(Cause::kTimedOut, first.get().error), HasSubstr("in time"));
+  EXPECT_THAT(text_if(Cause::kTimedOut, second.error), HasSubstr("gave no route for '" + topic_));
+  EXPECT_FALSE(second.in_doubt);
 }
 
 // Like the nodes of a cluster, these two share a broker name, and each names itself in its routes.

@@ -120,7 +120,8 @@ void Broker::start() {
   }
 }
 
-JointNameServer::JointNameServer(Routes routes) : listener_(open_socket(address_, bind)), routes_(std::move(routes)) {
+JointNameServer::JointNameServer(Routes routes, std::chrono::milliseconds delay)
+    : listener_(open_socket(address_, bind)), delay_(delay), routes_(std::move(routes)) {
   listen(listener_.get(), 16);
   thread_ = std::thread([this] { serve(); });
 }
@@ -156,6 +157,9 @@ void JointNameServer::serve() {
 }
 
 void JointNameServer::answer(int socket, const wire::Frame& request) {
+  const auto due = std::chrono::steady_clock::now() + delay_;
+  while (std::chrono::steady_clock::now() < due && !stopping_)
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
   const std::lock_guard lock(mutex_);
   const auto route = routes_.find(std::string(request.fields.text("topic")));
   Buffer out;

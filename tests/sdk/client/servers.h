@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <atomic>
+#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -75,7 +76,8 @@ class JointNameServer {
   // For each topic, the address of each broker name. Each has two queues.
   using Routes = std::map<std::string, std::map<std::string, std::string>>;
 
-  explicit JointNameServer(Routes routes);
+  // Each answer takes `delay`.
+  explicit JointNameServer(Routes routes, std::chrono::milliseconds delay = {});
   ~JointNameServer();
   JointNameServer(const JointNameServer&) = delete;
   JointNameServer& operator=(const JointNameServer&) = delete;
@@ -89,6 +91,7 @@ class JointNameServer {
 
   std::string address_ = own_host() + ":19876";
   Descriptor listener_;
+  std::chrono::milliseconds delay_;
   std::mutex mutex_;
   Routes routes_;
   std::atomic<bool> stopping_ = false;

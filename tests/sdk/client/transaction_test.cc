@@ -81,6 +81,17 @@ TEST_F(AnyBroker, AsynchronousTransactionsEndInEveryMode) {
   EXPECT_EQ(mailbox_.distinct_bodies(), committed);
 }
 
+// Checks get no verdict here, and the producer is neither used again nor stopped.
+TEST_F(OnlyEscrow, TheLastVerdictOfABusyProducerDoesNotWaitForAnotherHalf) {
+  options_.refresh_interval = 1h;
+  Consumer consumer(options_, reading(topic_), mailbox_.handler());
+  TransactionProducer producer(options_, {.group = group_, .await_verdict = false}, answering(Verdict::kUnknown));
+  for (std::size_t sent = 1; sent <= 200; ++sent) {
+    ASSERT_TRUE(producer.send({.topic = topic_, .body = "x"}, answering(Verdict::kCommit)).committed());
+    if (sent % 20 == 0) mailbox_.await(sent);
+  }
+}
+
 TEST_F(OnlyEscrow, SeveralMessagesOnSeveralTopicsAreDeliveredAllOrNone) {
   const std::string other = topic_ + "-other";
   create_topic(topic_, 1);

@@ -34,7 +34,7 @@ void transact(Way way, Barrier& barrier, Database& database, const Work& work) {
     const std::string id = make_message_id();
     const Statement row = sql::insert_unless_present(database, "INSERT INTO escrow_barrier (id, outcome) VALUES (?, ?)",
                                                      {id, "committed"});
-    const sql::Attempt attempt = sql::attempt(database, row, work);
+    const sql::Attempt attempt = sql::Claim(database, row).run(work);
     if (attempt.ending != sql::Attempt::Ending::kCommitted) throw DatabaseError(attempt.reason);
   } else if (const Outcome outcome = barrier.send(database, {"orders", std::string(256, 'x')}, work); outcome.error) {
     throw Exception(*outcome.error);

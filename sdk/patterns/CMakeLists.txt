@@ -1,7 +1,9 @@
 # The barrier, inbox and outbox, which know no database.
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_library(escrow_patterns STATIC ${sources})
-target_include_directories(escrow_patterns PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+# Of the client and of src/base they may use only what is inline, since they link neither's insides.
+target_include_directories(escrow_patterns PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  PRIVATE .. $<TARGET_PROPERTY:escrow_base,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(escrow_patterns PUBLIC escrow_client)
 set_target_properties(escrow_patterns PROPERTIES UNITY_BUILD ${ESCROW_UNITY})
 escrow_sdk_component(patterns)

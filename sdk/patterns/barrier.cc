@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "client/failures.h"
+#include "dialect.h"
 #include "sql.h"
 
 namespace escrow::client {
@@ -11,6 +13,8 @@ namespace {
 constexpr const char* kIdProperty = "ESCROW_BARRIER_ID";
 constexpr std::string_view kRowCommitted = "committed";
 constexpr std::string_view kRowRolledBack = "rolled_back";
+// A broker that is slow or down must not keep transactions open in the database.
+constexpr std::chrono::milliseconds kLongestIdle{100};
 
 std::string_view barrier_id(const Transaction& transaction) {
   const auto& properties = transaction.messages.front().properties;
@@ -18,15 +22,13 @@ std::string_view barrier_id(const Transaction& transaction) {
   return found == properties.end() ? std::string_view() : found->second;
 }
 
-Statement insert_row(const Database& database, const Transaction& transaction, std::string_view outcome) {
-  return sql::insert_unless_present(database, "INSERT INTO escrow_barrier (id, outcome) VALUES (?, ?)",
-                                    {barrier_id(transaction), outcome});
+Statement insert_row(const Database& database, std::string_view id, std::string_view outcome) {
+  return sql::insert_unless_present(database, "INSERT INTO escrow_barrier (id, outcome) VALUES (?, ?)", {id, outcome});
 }
 
 BarrierOptions validated(const BarrierOptions& options) {
-  if (options.retention.count() <= 0 || options.check_patience.count() <= 0) {
-    throw Exception({Cause::kInvalid, "a barrier's retention and check_patience must be positive"});
-  }
+  require_option(options.retention.count() > 0 && options.check_patience.count() > 0,
+                 "a barrier's retention and check_patience must be positive");
   return options;
 }
 
@@ -39,24 +41,34 @@ Barrier::Barrier(Options options, TransactionOptions transactions, Connect conne
                 [this](const Transaction& transaction) { return check(transaction); }) {}
 
 Outcome Barrier::send(Database& database, Message message, const Work& work) {
-  message.properties[kIdProperty] = make_message_id();
-  return producer_.send(std::move(message), [&](const Transaction& sent) { return execute(database, sent, work); });
+  std::vector<Message> messages;
+  messages.push_back(std::move(message));
+  return send_all(database, std::move(messages), work);
 }
 
+// The row goes in while the halves travel. Neither the work nor the commit comes before they are stored.
 Outcome Barrier::send_all(Database& database, std::vector<Message> messages, const Work& work) {
   const std::string id = make_message_id();
   for (Message& message : messages) message.properties[kIdProperty] = id;
-  return producer_.send_all(std::move(messages),
-                            [&](const Transaction& sent) { return execute(database, sent, work); });
+  sql::Claim claim(database, insert_row(database, id, kRowCommitted));
+  return producer_.send_overlapped(
+      std::move(messages),
+      [&](const auto& is_stored_within) {
+        if (database.dialect().has_one_writer) return;
+        claim.open();
+        if (!is_stored_within(kLongestIdle)) claim.withdraw();
+      },
+      [&](const Transaction& sent) { return execute(database, claim, sent, work); });
 }
 
 std::int64_t Barrier::prune(Database& database) const {
   return sql::prune(database, "escrow_barrier", "id", retention_);
 }
 
-Decision Barrier::execute(Database& database, const Transaction& transaction, const Work& work) const {
+Decision Barrier::execute(Database& database, sql::Claim& claim, const Transaction& transaction,
+                          const Work& work) const {
   bool too_late = false;
-  const sql::Attempt attempt = sql::attempt(database, insert_row(database, transaction, kRowCommitted), [&] {
+  const sql::Attempt attempt = claim.run([&] {
     // The row that a check left to shut this transaction out may be gone by now.
     too_late = may_be_pruned(transaction);
     if (too_late) throw DatabaseError("too late");
@@ -89,17 +101,18 @@ Decision Barrier::check(const Transaction& transaction) {
   try {
     return settle(*check_connections_.take(), transaction);
   } catch (...) {
-    return {Verdict::kUnknown, "the barrier could not check message " + transaction.id + ": " + sql::current_failure()};
+    return {Verdict::kUnknown, "the barrier could not check message " + transaction.id + ": " + thrown_text()};
   }
 }
 
 Decision Barrier::settle(Database& database, const Transaction& transaction) const {
-  if (!may_be_pruned(transaction) && sql::write(database, {insert_row(database, transaction, kRowRolledBack)}) == 1) {
+  const std::string_view id = barrier_id(transaction);
+  if (!may_be_pruned(transaction) && sql::write(database, {insert_row(database, id, kRowRolledBack)}) == 1) {
     return Verdict::kRollbackFenced;
   }
   // In a new transaction, since the insert's snapshot may be older than the commit that it waited for.
-  const Rows found = sql::read(
-      database, sql::statement(database, "SELECT outcome FROM escrow_barrier WHERE id = ?", {barrier_id(transaction)}));
+  const Rows found =
+      sql::read(database, sql::statement(database, "SELECT outcome FROM escrow_barrier WHERE id = ?", {id}));
   const std::string outcome = found.cells.empty() ? "" : found.cells[0][0];
   if (outcome == kRowCommitted) return Verdict::kCommit;
   if (outcome == kRowRolledBack) return Verdict::kRollbackFenced;

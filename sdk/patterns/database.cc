@@ -1,8 +1,8 @@
 #include <escrow/database.h>
 
-#include <charconv>
 #include <utility>
 
+#include "base/text.h"
 #include "dialect.h"
 
 namespace escrow::client {
@@ -23,12 +23,8 @@ std::int64_t Rows::number(std::size_t row, std::size_t column) const {
     throw DatabaseError("the result has no row " + std::to_string(row) + " with a column " + std::to_string(column));
   }
   const std::string& text = cells[row][column];
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    throw DatabaseError("'" + text + "' is not a whole number");
-  }
-  return value;
+  if (const auto value = parse_integer<std::int64_t>(text)) return *value;
+  throw DatabaseError("'" + text + "' is not a whole number");
 }
 
 Rows Database::execute(std::string sql, std::vector<Value> values) {
@@ -40,7 +36,12 @@ void Database::create_tables() {
   if (status() == Status::kInTransaction) throw DatabaseError("tables cannot be created inside a transaction");
   std::string_view rest = dialect().schema;
   for (std::size_t end = 0; (end = rest.find(";\n")) != std::string_view::npos; rest.remove_prefix(end + 2)) {
-    execute(std::string(rest.substr(0, end)));
+    const std::string statement(rest.substr(0, end));
+    try {
+      execute(statement);
+    } catch (const DatabaseError&) {
+      execute(statement);  // PostgreSQL's IF NOT EXISTS fails when another connection has just been quicker.
+    }
   }
 }
 

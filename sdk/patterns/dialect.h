@@ -13,6 +13,7 @@ struct Dialect {
   bool numbers_placeholders = false;  // `$1` in place of `?`.
   std::string_view unless_present;    // Ends an INSERT that passes over a duplicate key. Empty if the driver does that.
   const char* begin = "BEGIN";        // For a transaction that will write.
+  bool has_one_writer = false;        // An open transaction holds up all others.
 
   // `mark` makes something that ends with the transaction, and `verify_mark` fails without it. So a COMMIT behind it
   // is never taken for a success after the transaction has failed, or ended inside the application's function.

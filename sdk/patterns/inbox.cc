@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "client/failures.h"
 #include "inbox_key.h"
 #include "sql.h"
 
@@ -19,16 +20,15 @@ State state_of(Database& database, const Statement& claim) {
 }  // namespace
 
 Inbox::Inbox(std::string group, std::chrono::seconds retention) : group_(std::move(group)), retention_(retention) {
-  if (!fits_inbox(group_) || retention.count() <= 0) {
-    throw Exception({Cause::kInvalid, "an inbox needs a group of 1 to 255 bytes and a positive retention"});
-  }
+  require_option(fits_inbox(group_) && retention.count() > 0,
+                 "an inbox needs a group of 1 to 255 bytes and a positive retention");
 }
 
 bool Inbox::once(Database& database, std::string_view key, const Work& work) const {
   require_inbox_key(key);
   const Statement claim = sql::insert_unless_present(
       database, "INSERT INTO escrow_inbox (consumer_group, message_key) VALUES (?, ?)", {group_, key});
-  const sql::Attempt attempt = sql::attempt(database, claim, work);
+  const sql::Attempt attempt = sql::Claim(database, claim).run(work);
   using enum sql::Attempt::Ending;
   if (attempt.ending == kCommitted || attempt.ending == kTaken) return attempt.ending == kCommitted;
   throw TransactionError(attempt.reason, attempt.ending == kNotRun ? State::kRolledBack : state_of(database, claim));

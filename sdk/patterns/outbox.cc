@@ -1,11 +1,13 @@
 #include <escrow/outbox.h>
 
+#include <algorithm>
 #include <condition_variable>
-#include <cstdio>
+#include <deque>
 #include <future>
 #include <map>
 #include <utility>
 
+#include "client/failures.h"
 #include "outbox_row.h"
 #include "sql.h"
 
@@ -50,22 +52,15 @@ std::map<std::int64_t, PendingReceipt> send_rows(Producer& producer, const Rows&
 }
 
 RelayOptions validated(RelayOptions options) {
-  if (options.poll_interval.count() <= 0 || options.retry_interval.count() <= 0) {
-    throw Exception({Cause::kInvalid, "a relay's poll_interval and retry_interval must be positive"});
-  }
+  require_option(options.poll_interval.count() > 0 && options.retry_interval.count() > 0,
+                 "a relay's poll_interval and retry_interval must be positive");
   return options;
 }
 
-// What the application's callback throws must not end the relay's thread, and with it the process.
-auto guarded(std::function<void(const Error&)> on_error) {
-  return [on_error = std::move(on_error)](const Error& error) {
-    try {
-      if (on_error) return on_error(error);
-    } catch (...) {
-      std::fprintf(stderr, "escrow: on_error failed: %s\n", sql::current_failure().c_str());
-    }
-    std::fprintf(stderr, "escrow: %s\n", error.text.c_str());
-  };
+// A refusal may quote any bytes of its message. If the database refused those, no row could be deleted with it.
+std::string in_ascii(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
 }
 
 }  // namespace
@@ -84,7 +79,7 @@ std::string add_to_outbox(Database& database, Message message) {
 
 Relay::Relay(Options options, Connect connect, RelayOptions relay)
     : options_(validated(relay)),
-      on_error_(guarded(options.on_error)),
+      on_error_(options.on_error),
       connections_(sql::with_patience(std::move(connect), kRelayPatience)),
       producer_(std::move(options), {.group = "escrow-relay"}),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -98,8 +93,8 @@ void Relay::run(const std::stop_token& stop) {
     try {
       pause = relay_some(stop);
     } catch (...) {
-      on_error_(
-          {Cause::kApplication, "the relay cannot use the outbox, and will try again: " + sql::current_failure()});
+      report_to(on_error_,
+                {Cause::kApplication, "the relay cannot use the outbox, and will try again: " + thrown_text()});
     }
     stopped.wait_for(lock, stop, pause, [] { return false; });
   }
@@ -112,22 +107,24 @@ std::chrono::milliseconds Relay::relay_some(const std::stop_token& stop) {
 
   const auto receipts = send_rows(producer_, rows, stop);
   std::vector<Statement> changes;
+  std::deque<std::string> refusals;  // The changes point into them.
   std::optional<Error> obstacle;
   for (const auto& [id, pending] : receipts) {
     const Receipt& receipt = pending.get();
     if (receipt) {
       changes.push_back(sql::statement(*database, "DELETE FROM escrow_outbox WHERE id = ?", {id}));
     } else if (is_settled(receipt)) {
-      const std::string& refusal = receipt.error->text;
+      const std::string& refusal = refusals.emplace_back(in_ascii(receipt.error->text));
       changes.push_back(sql::statement(*database, "UPDATE escrow_outbox SET refusal = ? WHERE id = ?", {refusal, id}));
-      on_error_({Cause::kInvalid, "row " + std::to_string(id) + " of the outbox is set aside: " + refusal});
+      report_to(on_error_,
+                {Cause::kInvalid, "row " + std::to_string(id) + " of the outbox is set aside: " + receipt.error->text});
     } else {
       obstacle = receipt.error;
     }
   }
   sql::write(*database, std::move(changes));
   if (!obstacle) return {};
-  on_error_({obstacle->cause, "the relay cannot send, and will try again: " + obstacle->text});
+  report_to(on_error_, {obstacle->cause, "the relay cannot send, and will try again: " + obstacle->text});
   return options_.retry_interval;
 }
 

@@ -1,30 +1,25 @@
 #include "outbox_row.h"
 
-#include <charconv>
 #include <utility>
 #include <vector>
+
+#include "base/text.h"
 
 namespace escrow::client::outbox_row {
 namespace {
 
 enum Field : std::size_t { kId, kTag, kOrderKey, kDelay, kBody, kKeyCount, kFirstKey };
 
-template <class Number>
-bool parse(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 std::optional<std::vector<std::string_view>> split(std::string_view bytes) {
   std::vector<std::string_view> fields;
   while (!bytes.empty()) {
     const std::size_t colon = bytes.find(':');
-    std::size_t size = 0;
-    if (colon == std::string_view::npos || !parse(bytes.substr(0, colon), size)) return std::nullopt;
+    const auto size = parse_integer<std::size_t>(bytes.substr(0, colon));
+    if (colon == std::string_view::npos || !size) return std::nullopt;
     bytes.remove_prefix(colon + 1);
-    if (size >= bytes.size() || bytes[size] != ',') return std::nullopt;
-    fields.push_back(bytes.substr(0, size));
-    bytes.remove_prefix(size + 1);
+    if (*size >= bytes.size() || bytes[*size] != ',') return std::nullopt;
+    fields.push_back(bytes.substr(0, *size));
+    bytes.remove_prefix(*size + 1);
   }
   return fields;
 }
@@ -54,19 +49,19 @@ std::optional<Message> decode(std::string topic, std::string_view bytes) {
   const auto found = split(bytes);
   if (!found || found->size() < kFirstKey) return std::nullopt;
   const std::vector<std::string_view>& fields = *found;
-  std::int64_t delay = 0;
-  std::size_t keys = 0;
-  if (!parse(fields[kDelay], delay) || !parse(fields[kKeyCount], keys)) return std::nullopt;
-  if (keys > fields.size() - kFirstKey || (fields.size() - kFirstKey - keys) % 2 != 0) return std::nullopt;
+  const auto delay = parse_integer<std::int64_t>(fields[kDelay]);
+  const auto keys = parse_integer<std::size_t>(fields[kKeyCount]);
+  const std::size_t rest = fields.size() - kFirstKey;
+  if (!delay || !keys || *keys > rest || (rest - *keys) % 2 != 0) return std::nullopt;
 
   Message message{.topic = std::move(topic),
                   .body = std::string(fields[kBody]),
                   .tag = std::string(fields[kTag]),
                   .order_key = std::string(fields[kOrderKey]),
-                  .delay = std::chrono::milliseconds(delay),
+                  .delay = std::chrono::milliseconds(*delay),
                   .id = std::string(fields[kId])};
   std::size_t next = kFirstKey;
-  for (; next < kFirstKey + keys; ++next) message.keys.emplace_back(fields[next]);
+  for (; next < kFirstKey + *keys; ++next) message.keys.emplace_back(fields[next]);
   for (; next < fields.size(); next += 2) message.properties.emplace(fields[next], fields[next + 1]);
   return message;
 }

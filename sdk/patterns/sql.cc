@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "client/failures.h"
 #include "dialect.h"
 
 namespace escrow::client::sql {
@@ -32,42 +33,6 @@ std::vector<Rows> alone(Database& database, const char* begin, std::vector<State
   } catch (const DatabaseError&) {
     roll_back(database);
     throw;
-  }
-}
-
-// Returns with the transaction still open, unless it has committed.
-Attempt run_claimed(Database& database, Statement claim, const Work& work) {
-  using enum Attempt::Ending;
-  const Dialect& dialect = database.dialect();
-
-  std::vector<Statement> opening;
-  if (dialect.enter != nullptr) opening.push_back({dialect.enter});
-  opening.push_back({dialect.begin});
-  const std::size_t claim_at = opening.size();
-  opening.push_back(std::move(claim));
-  opening.push_back({dialect.mark});
-  try {
-    if (database.run(opening)[claim_at].changed == 0) return {kTaken};
-  } catch (const DatabaseError& error) {
-    return {kNotRun, std::string("the database transaction could not begin: ") + error.what()};
-  }
-
-  try {
-    work();
-  } catch (...) {
-    return {kFailed, "the function threw: " + current_failure()};
-  }
-
-  std::vector<Statement> closing{{dialect.verify_mark}, {"COMMIT"}};
-  if (dialect.leave != nullptr) closing.push_back({dialect.leave});
-  try {
-    database.run(closing);
-    return {kCommitted};
-  } catch (const DatabaseError& error) {
-    const bool ended_early = error.statement() == 0 && database.status() != Database::Status::kLost;
-    const std::string step = ended_early ? "the database transaction failed or ended inside the function: "
-                                         : "the database did not confirm the commit: ";
-    return {kFailed, step + error.what()};
   }
 }
 
@@ -111,12 +76,65 @@ std::int64_t rehearse(Database& database, Statement change) {
   return alone(database, database.dialect().begin, {std::move(change)}, "ROLLBACK").front().changed;
 }
 
-Attempt attempt(Database& database, Statement claim, const Work& work) {
+void Claim::open() {
+  if (is_open_ || refusal_) return;
+  refusal_ = insert();
+  if (refusal_) withdraw();
+}
+
+void Claim::withdraw() {
+  if (std::exchange(is_open_, false)) roll_back(database_, database_.dialect().leave);
+}
+
+Attempt Claim::run(const Work& work) {
+  open();
+  if (refusal_) return *refusal_;
+  Attempt attempt = finish(work);
+  withdraw();
+  return attempt;
+}
+
+std::optional<Attempt> Claim::insert() {
+  using enum Attempt::Ending;
   // Its owner could still roll back after the broker has been told, and MySQL's BEGIN would commit it.
-  if (database.status() == Database::Status::kInTransaction) return {Attempt::Ending::kNotRun, kAlreadyOpen};
-  Attempt result = run_claimed(database, std::move(claim), work);
-  if (result.ending != Attempt::Ending::kCommitted) roll_back(database, database.dialect().leave);
-  return result;
+  if (database_.status() == Database::Status::kInTransaction) return Attempt{kNotRun, kAlreadyOpen};
+  const Dialect& dialect = database_.dialect();
+  std::vector<Statement> opening;
+  if (dialect.enter != nullptr) opening.push_back({dialect.enter});
+  opening.push_back({dialect.begin});
+  const std::size_t insert_at = opening.size();
+  opening.push_back(insert_);
+  opening.push_back({dialect.mark});
+  is_open_ = true;
+  try {
+    if (database_.run(opening)[insert_at].changed == 0) return Attempt{kTaken};
+  } catch (const DatabaseError& error) {
+    return Attempt{kNotRun, std::string("the database transaction could not begin: ") + error.what()};
+  }
+  return {};
+}
+
+Attempt Claim::finish(const Work& work) {
+  using enum Attempt::Ending;
+  try {
+    work();
+  } catch (...) {
+    return {kFailed, "the function threw: " + thrown_text()};
+  }
+
+  const Dialect& dialect = database_.dialect();
+  std::vector<Statement> closing{{dialect.verify_mark}, {"COMMIT"}};
+  if (dialect.leave != nullptr) closing.push_back({dialect.leave});
+  try {
+    database_.run(closing);
+    is_open_ = false;
+    return {kCommitted};
+  } catch (const DatabaseError& error) {
+    const bool ended_early = error.statement() == 0 && database_.status() != Database::Status::kLost;
+    const std::string step = ended_early ? "the database transaction failed or ended inside the function: "
+                                         : "the database did not confirm the commit: ";
+    return {kFailed, step + error.what()};
+  }
 }
 
 std::int64_t prune(Database& database, const std::string& table, const std::string& key, std::chrono::seconds age,
@@ -143,7 +161,7 @@ std::int64_t prune(Database& database, const std::string& table, const std::stri
 }
 
 Connect with_patience(Connect connect, std::chrono::milliseconds patience) {
-  if (!connect) throw Exception({Cause::kInvalid, "a function that connects to the database is required"});
+  require_option(static_cast<bool>(connect), "a function that connects to the database is required");
   return [connect = std::move(connect), patience] {
     std::unique_ptr<Database> database = connect();
     if (database) {
@@ -151,16 +169,6 @@ Connect with_patience(Connect connect, std::chrono::milliseconds patience) {
     }
     return database;
   };
-}
-
-std::string current_failure() {
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return error.what();
-  } catch (...) {
-    return "an exception of an unknown type";
-  }
 }
 
 }  // namespace escrow::client::sql

@@ -4,8 +4,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 // The steps that the patterns are made of, written once for all databases. Placeholders are `?` here.
@@ -31,8 +33,29 @@ struct Attempt {
   std::string reason = {};
 };
 
-// Inserts the claim's row and runs the work, in one transaction. Whatever happens, it leaves none of its own open.
-Attempt attempt(Database& database, Statement claim, const Work& work);
+// A transaction that inserts a unique row and then runs the application's work. Whatever happens, it is not left open.
+class Claim {
+ public:
+  Claim(Database& database, Statement insert) : database_(database), insert_(std::move(insert)) {}
+  ~Claim() { withdraw(); }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  // Begins and inserts ahead of `run`, which reports a failure.
+  void open();
+  // Rolls that back, so that `run` begins anew.
+  void withdraw();
+  Attempt run(const Work& work);
+
+ private:
+  std::optional<Attempt> insert();
+  Attempt finish(const Work& work);
+
+  Database& database_;
+  Statement insert_;
+  bool is_open_ = false;
+  std::optional<Attempt> refusal_;  // Why it could not be opened.
+};
 
 // Deletes a table's old rows by their `key`, among those where the `owner_column`, if there is one, holds `owner`.
 std::int64_t prune(Database& database, const std::string& table, const std::string& key, std::chrono::seconds age,
@@ -40,8 +63,5 @@ std::int64_t prune(Database& database, const std::string& table, const std::stri
 
 // Opens connections that wait at most this long for a lock. Throws Exception if `connect` is empty.
 Connect with_patience(Connect connect, std::chrono::milliseconds patience);
-
-// The text of the exception that is being handled.
-std::string current_failure();
 
 }  // namespace escrow::client::sql

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <arpa/inet.h>
 #include <escrow/barrier.h>
 #include <escrow/escrow.h>
 #include <escrow/mysql.h>
@@ -8,11 +9,15 @@
 #include <gmock/gmock.h>
 #include <mysql.h>
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+#include <utility>
+
+#include "endings.h"
 
 // Real servers and a real broker, which tests/drills/patterns starts and names in the environment.
 namespace escrow::client {
@@ -37,6 +42,29 @@ inline void await(const char* what, const std::function<bool()>& condition) {
     std::this_thread::sleep_for(5ms);
   }
 }
+
+// A loopback port that is ours and refuses connections.
+class DeadPort {
+ public:
+  DeadPort() {
+    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    EXPECT_EQ(bind(socket_, reinterpret_cast<sockaddr*>(&address), size), 0);
+    EXPECT_EQ(getsockname(socket_, reinterpret_cast<sockaddr*>(&address), &size), 0);
+    port_ = ntohs(address.sin_port);
+  }
+  ~DeadPort() { close(socket_); }
+
+  [[nodiscard]] Options in(Options options) const {
+    options.name_servers = "127.0.0.1:" + std::to_string(port_);
+    options.timeout = 100ms;
+    return options;
+  }
+
+ private:
+  int socket_ = socket(AF_INET, SOCK_STREAM, 0);
+  int port_ = 0;
+};
 
 // Lets a test act between the round trips of a real connection, each known by one of its statements.
 class Watched final : public Database {
@@ -244,5 +272,14 @@ class OnEach : public testing::WithParamInterface<Engine>, public Fixture {
  protected:
   OnEach() : Fixture(GetParam()) {}
 };
+
+using SqliteOnly = On<Engine::kSqlite>;
+using PostgresqlOnly = On<Engine::kPostgresql>;
+using MariadbOnly = On<Engine::kMariadb>;
+
+inline auto each_engine() { return testing::Values(Engine::kSqlite, Engine::kPostgresql, Engine::kMariadb); }
+inline std::string engine_name(const testing::TestParamInfo<Engine>& info) {
+  return Strings{"Sqlite", "Postgresql", "Mariadb"}[info.index];
+}
 
 }  // namespace escrow::client

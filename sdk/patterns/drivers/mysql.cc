@@ -2,12 +2,16 @@
 #include <mysql.h>
 #include <mysqld_error.h>
 
+#include <array>
+
 #include "dialect.h"
 
 namespace escrow::client {
 namespace {
 
 constexpr std::size_t kMostPrepared = 128;
+// The connector rounds a floating-point number to the room that it is given, so this holds the longest.
+constexpr std::size_t kCellRoom = 400;
 
 constexpr Dialect kMysql{
     .schema =
@@ -41,30 +45,69 @@ MYSQL_BIND binding_of(const Value& value) {
   return binding;
 }
 
-// Reads the rows of a statement that has run: first each cell's size, then the cell.
+// Reads the result that a prepared statement is at. A cell that outgrows its room is fetched again.
 bool fetch_rows(MYSQL_STMT* prepared, Rows& rows) {
   const unsigned count = mysql_stmt_field_count(prepared);
+  if (count == 0) {
+    rows.changed = static_cast<std::int64_t>(mysql_stmt_affected_rows(prepared));
+    return true;
+  }
   std::vector<MYSQL_BIND> columns(count);
-  for (MYSQL_BIND& column : columns) {
-    column.buffer_type = MYSQL_TYPE_STRING;
-    column.length = &column.length_value;
-    column.is_null = &column.is_null_value;
+  std::vector<std::array<char, kCellRoom>> rooms(count);
+  for (unsigned column = 0; column < count; ++column) {
+    MYSQL_BIND& cell = columns[column];
+    cell.buffer_type = MYSQL_TYPE_STRING;
+    cell.buffer = rooms[column].data();
+    cell.buffer_length = kCellRoom;
+    cell.length = &cell.length_value;
+    cell.is_null = &cell.is_null_value;
   }
   if (mysql_stmt_bind_result(prepared, columns.data()) != 0 || mysql_stmt_store_result(prepared) != 0) return false;
   for (int step = 0; (step = mysql_stmt_fetch(prepared)) != MYSQL_NO_DATA;) {
     if (step != 0 && step != MYSQL_DATA_TRUNCATED) return false;
     auto& row = rows.cells.emplace_back(count);
     for (unsigned column = 0; column < count; ++column) {
-      if (columns[column].is_null_value != 0 || columns[column].length_value == 0) continue;
-      row[column].resize(columns[column].length_value);
+      const std::size_t size = columns[column].is_null_value != 0 ? 0 : columns[column].length_value;
+      if (size <= kCellRoom) {
+        row[column].assign(rooms[column].data(), size);
+        continue;
+      }
+      row[column].resize(size);
       MYSQL_BIND cell{};
       cell.buffer_type = MYSQL_TYPE_STRING;
       cell.buffer = row[column].data();
-      cell.buffer_length = row[column].size();
+      cell.buffer_length = size;
       if (mysql_stmt_fetch_column(prepared, &cell, column, 0) != 0) return false;
     }
   }
   return mysql_stmt_free_result(prepared) == 0;
+}
+
+// Reads the result that a statement without values is at.
+bool fetch_rows(MYSQL* connection, Rows& rows) {
+  const unsigned count = mysql_field_count(connection);
+  if (count == 0) {
+    rows.changed = static_cast<std::int64_t>(mysql_affected_rows(connection));
+    return true;
+  }
+  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_store_result(connection), mysql_free_result);
+  if (!result) return false;
+  while (const MYSQL_ROW cells = mysql_fetch_row(result.get())) {
+    const unsigned long* sizes = mysql_fetch_lengths(result.get());
+    auto& row = rows.cells.emplace_back();
+    for (unsigned column = 0; column < count; ++column) row.emplace_back(cells[column], cells[column] + sizes[column]);
+  }
+  return true;
+}
+
+// Gives the first result. A CALL has more, of which any may be a failure, and they block the connection until read.
+template <class Source>
+bool fetch_results(Source* source, my_bool (*has_more)(Source*), int (*next)(Source*), Rows& first) {
+  if (!fetch_rows(source, first)) return false;
+  while (has_more(source) != 0) {
+    if (Rows further; next(source) != 0 || !fetch_rows(source, further)) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -89,20 +132,10 @@ std::vector<Rows> Mysql::run(std::span<const Statement> statements) {
 }
 
 Rows Mysql::run_text(const Statement& statement, std::size_t index) {
-  if (mysql_real_query(connection_, statement.sql.data(), statement.sql.size()) != 0) {
-    throw DatabaseError(mysql_error(connection_), index);
-  }
-  if (mysql_field_count(connection_) == 0)
-    return {.changed = static_cast<std::int64_t>(mysql_affected_rows(connection_))};
-  const std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> result(mysql_store_result(connection_), mysql_free_result);
-  if (!result) throw DatabaseError(mysql_error(connection_), index);
   Rows rows;
-  while (const MYSQL_ROW cells = mysql_fetch_row(result.get())) {
-    const unsigned long* sizes = mysql_fetch_lengths(result.get());
-    auto& row = rows.cells.emplace_back();
-    for (unsigned column = 0; column < mysql_num_fields(result.get()); ++column) {
-      row.emplace_back(cells[column], cells[column] + sizes[column]);
-    }
+  if (mysql_real_query(connection_, statement.sql.data(), statement.sql.size()) != 0 ||
+      !fetch_results(connection_, mysql_more_results, mysql_next_result, rows)) {
+    throw DatabaseError(mysql_error(connection_), index);
   }
   return rows;
 }
@@ -117,11 +150,9 @@ Rows Mysql::run_prepared(const Statement& statement, std::size_t index) {
   for (const Value& value : statement.values) bindings.push_back(binding_of(value));
 
   Rows rows;
-  if (mysql_stmt_bind_param(prepared, bindings.data()) == 0 && mysql_stmt_execute(prepared) == 0) {
-    if (mysql_stmt_field_count(prepared) == 0) {
-      return {.changed = static_cast<std::int64_t>(mysql_stmt_affected_rows(prepared))};
-    }
-    if (fetch_rows(prepared, rows)) return rows;
+  if (mysql_stmt_bind_param(prepared, bindings.data()) == 0 && mysql_stmt_execute(prepared) == 0 &&
+      fetch_results(prepared, mysql_stmt_more_results, mysql_stmt_next_result, rows)) {
+    return rows;
   }
   // INSERT IGNORE would also hide other faults, and ON DUPLICATE KEY counts its rows by a flag of the connection.
   if (statement.unless_present && mysql_stmt_errno(prepared) == ER_DUP_ENTRY) return {};

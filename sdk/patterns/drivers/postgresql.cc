@@ -135,7 +135,8 @@ Postgresql::~Postgresql() {
   if (ownership_ == Ownership::kTake) {
     PQfinish(connection_);
   } else if (status() == Status::kIdle && backend_ == PQbackendPID(connection_)) {
-    for (const auto& [sql, name] : prepared_) PQclear(PQexec(connection_, ("DEALLOCATE \"" + name + "\"").c_str()));
+    retire_prepared();
+    deallocate_retired();
   }
 }
 
@@ -145,8 +146,10 @@ std::vector<Rows> Postgresql::run(std::span<const Statement> statements) {
   if (status() == Status::kLost) throw DatabaseError("the connection to PostgreSQL is lost");
   if (const int backend = PQbackendPID(connection_); backend != backend_) {
     prepared_.clear();
+    retired_.clear();
     backend_ = backend;
   }
+  if (status() == Status::kIdle) deallocate_retired();
   std::vector<Parameters> parameters;
   std::vector<const char*> names;
   for (const Statement& statement : statements) {
@@ -164,7 +167,7 @@ std::vector<Rows> Postgresql::run(std::span<const Statement> statements) {
   for (const Reply& reply : replies) {
     const ExecStatusType status = PQresultStatus(reply.get());
     if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK) {
-      if (is_stale(reply.get())) prepared_.clear();
+      if (is_stale(reply.get())) retire_prepared();
       // Outside BEGIN, the commit comes at the end of the pipeline, and its failure after the last statement's reply.
       throw DatabaseError(reason_for(connection_, reply.get()), std::min(results.size(), statements.size() - 1));
     }
@@ -183,6 +186,17 @@ const char* Postgresql::prepare(const Statement& statement, std::size_t index) {
   const Reply reply(PQprepare(connection_, name.c_str(), statement.sql.c_str(), 0, nullptr), PQclear);
   if (PQresultStatus(reply.get()) != PGRES_COMMAND_OK) throw DatabaseError(reason_for(connection_, reply.get()), index);
   return prepared_.emplace(statement.sql, std::move(name)).first->second.c_str();
+}
+
+void Postgresql::retire_prepared() {
+  for (auto& [sql, name] : prepared_) retired_.push_back(std::move(name));
+  prepared_.clear();
+}
+
+// Not in a transaction, which would fail on a name that the server has dropped already.
+void Postgresql::deallocate_retired() {
+  for (const std::string& name : retired_) PQclear(PQexec(connection_, ("DEALLOCATE \"" + name + "\"").c_str()));
+  retired_.clear();
 }
 
 Database::Status Postgresql::status() const {

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "client/failures.h"
 #include "inbox_key.h"
-#include "sql.h"
 
 namespace escrow::client {
 namespace {
@@ -36,12 +36,10 @@ std::optional<std::string> command(redisContext* redis, std::initializer_list<st
 
 RedisInbox::RedisInbox(const std::string& group, RedisInboxOptions options)
     : prefix_("escrow:inbox:" + group + ":"), options_(options) {
-  if (!fits_inbox(group) || group.find(':') != std::string::npos) {
-    throw Exception({Cause::kInvalid, "a Redis inbox needs a group of 1 to 255 bytes without a colon"});
-  }
-  if (options.lease.count() <= 0 || options.retention.count() <= 0) {
-    throw Exception({Cause::kInvalid, "a Redis inbox's lease and retention must be positive"});
-  }
+  require_option(fits_inbox(group) && group.find(':') == std::string::npos,
+                 "a Redis inbox needs a group of 1 to 255 bytes without a colon");
+  require_option(options.lease.count() > 0 && options.retention.count() > 0,
+                 "a Redis inbox's lease and retention must be positive");
 }
 
 bool RedisInbox::once(redisContext* redis, std::string_view key, const Work& work) const {
@@ -60,7 +58,7 @@ bool RedisInbox::once(redisContext* redis, std::string_view key, const Work& wor
   try {
     work();
   } catch (...) {
-    std::string reason = "the function threw: " + sql::current_failure();
+    std::string reason = "the function threw: " + thrown_text();
     try {
       command(redis, {"EVAL", kRelease, "1", name, claim});
     } catch (const DatabaseError& error) {

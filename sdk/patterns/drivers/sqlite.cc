@@ -2,13 +2,14 @@
 #include <sqlite3.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "dialect.h"
 
 namespace escrow::client {
 namespace {
 
-constexpr int kBusyTimeoutMs = 30'000;
+constexpr std::chrono::milliseconds kBusyTimeout{30'000};
 
 constexpr Dialect kSqlite{
     .schema =
@@ -17,6 +18,7 @@ constexpr Dialect kSqlite{
     .unless_present = " ON CONFLICT DO NOTHING",
     // Taking the write lock later, after a read, fails at once and ignores the busy timeout.
     .begin = "BEGIN IMMEDIATE",
+    .has_one_writer = true,
     .ago = [](std::chrono::seconds age) { return "datetime('now', '-" + std::to_string(age.count()) + " seconds')"; },
     .set_up = [](std::chrono::milliseconds patience) -> std::vector<std::string> {
       return {"PRAGMA busy_timeout = " + std::to_string(patience.count())};
@@ -75,6 +77,17 @@ sqlite3* open_file(const std::string& path) {
   throw DatabaseError(path + ": " + reason);
 }
 
+// The change ignores the busy timeout, and collides when two connections open a new file at once.
+void use_write_ahead_log(sqlite3* connection) {
+  const auto deadline = std::chrono::steady_clock::now() + kBusyTimeout;
+  while (const int result = sqlite3_exec(connection, "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr)) {
+    if (result != SQLITE_BUSY || std::chrono::steady_clock::now() > deadline) {
+      throw DatabaseError(sqlite3_errmsg(connection));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
 }  // namespace
 
 Sqlite::Sqlite(sqlite3* connection, Ownership ownership) : connection_(connection), ownership_(ownership) {
@@ -82,8 +95,8 @@ Sqlite::Sqlite(sqlite3* connection, Ownership ownership) : connection_(connectio
 }
 
 Sqlite::Sqlite(const std::string& path) : Sqlite(open_file(path), Ownership::kTake) {
-  sqlite3_busy_timeout(connection_, kBusyTimeoutMs);
-  execute("PRAGMA journal_mode = WAL");
+  sqlite3_busy_timeout(connection_, static_cast<int>(kBusyTimeout.count()));
+  use_write_ahead_log(connection_);
   execute("PRAGMA synchronous = FULL");
 }
 

@@ -9,6 +9,10 @@
 
 namespace escrow::client {
 
+namespace sql {
+class Claim;
+}
+
 struct BarrierOptions {
   // `prune` deletes rows older than this. It must be the same for all producers that share the table.
   std::chrono::seconds retention = std::chrono::days(7);
@@ -34,7 +38,7 @@ class Barrier {
   std::int64_t prune(Database& database) const;
 
  private:
-  Decision execute(Database& database, const Transaction& transaction, const Work& work) const;
+  Decision execute(Database& database, sql::Claim& claim, const Transaction& transaction, const Work& work) const;
   Decision check(const Transaction& transaction);
   Decision settle(Database& database, const Transaction& transaction) const;
   [[nodiscard]] bool may_be_pruned(const Transaction& transaction) const;

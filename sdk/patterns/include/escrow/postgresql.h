@@ -24,11 +24,14 @@ class Postgresql final : public Database {
 
  private:
   const char* prepare(const Statement& statement, std::size_t index);
+  void retire_prepared();
+  void deallocate_retired();
 
   pg_conn* connection_;
   Ownership ownership_;
   int backend_ = 0;                              // The server process that holds the prepared statements.
   std::map<std::string, std::string> prepared_;  // Their names, by their SQL.
+  std::vector<std::string> retired_;             // Names that are not used again, and that the server may still hold.
 };
 
 }  // namespace escrow::client

@@ -2,6 +2,7 @@
 #include <escrow/barrier.h>
 
 #include <cstdio>
+#include <sstream>
 
 #include "shop.h"
 
@@ -43,11 +44,14 @@ void run_order_service(const Options& broker, const Connect& connect, std::int64
   Barrier barrier(broker, {.group = "orders", .await_verdict = false}, connect);
 
   // Cancelling twice does no harm, so this consumer needs no inbox.
+  const auto mark_cancelled = [&](const Received& message) {
+    std::int64_t order = 0;
+    if (!(std::istringstream(message.body) >> order)) return Disposition::kDeadLetter;  // No retry can mend it.
+    pool.take()->execute("UPDATE orders SET cancelled = 1 WHERE id = $1", {order});
+    return Disposition::kDone;
+  };
   const Consumer cancellations(broker, {.group = "orders", .subscriptions = {{kCancellations}}, .threads = 1},
-                               [&](const Received& message) {
-                                 pool.take()->execute("UPDATE orders SET cancelled = 1 WHERE id = $1", {message.body});
-                                 return Disposition::kDone;
-                               });
+                               mark_cancelled);
 
   for (auto wait = pause; !stopped_within(wait);) {
     const Pool::Lease database = pool.take();

@@ -1,0 +1,2 @@
+accessKey: on-call
+secretKey: on-call-secret

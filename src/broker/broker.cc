@@ -19,37 +19,25 @@ void Broker::turn() {
   };
   wake(context.store.reveal());
   wake(progress.take_news());
-  pulls.run();
+  polls.run();
   receives.run();
   context.store.log().flush();
 }
 
 Timestamp Broker::next_work() const {
   if (stopping) return context.store.next_work();
-  if (context.outage) return std::min({pulls.next_work(), receives.next_work(), context.store.next_work()});
+  if (context.outage) return std::min(polls.next_work(), context.store.next_work());
   return std::min({checker.next_work(), sequencer.next_work(), timers.next_work(), members.next_work(),
-                   leases.next_work(), retention.next_work(), pulls.next_work(), receives.next_work(),
-                   context.store.next_work()});
+                   leases.next_work(), retention.next_work(), polls.next_work(), context.store.next_work()});
 }
 
 void Broker::disconnect(ConnectionId connection) {
-  pulls.disconnect(connection);
-  receives.disconnect(connection);
+  polls.disconnect(connection);
   leases.disconnect(connection);
   producers.disconnect(connection);
   members.disconnect(connection);
   clients.remove(connection);
   context.access.disconnect(connection);
-}
-
-void Broker::stop_consumers() {
-  pulls.stop();
-  receives.stop();
-}
-
-void Broker::resume_consumers() {
-  pulls.resume();
-  receives.resume();
 }
 
 void Broker::stop() {

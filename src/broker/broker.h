@@ -25,10 +25,10 @@ struct Broker {
 
   void disconnect(ConnectionId connection);
   // Answers the consumers that wait, and refuses new ones. This comes a little before `stop`.
-  void stop_consumers();
-  void resume_consumers();
+  void stop_consumers() { polls.stop(); }
+  void resume_consumers() { polls.resume(); }
   // Whether every command has been answered.
-  [[nodiscard]] bool idle() const { return context.polls.weight == 0 && sends.idle(); }
+  [[nodiscard]] bool idle() const { return polls.idle() && sends.idle(); }
   // Ends its own work and begins closing the store.
   void stop();
 
@@ -52,8 +52,9 @@ struct Broker {
   Leases leases{context, clients, groups, retries};
 
   Sends sends{context, {clients, topics, producers, transactions, sequencer, timers, retries, disk}};
-  Pulls pulls{context, {clients, topics, groups, members, progress, retries}};
-  Receives receives{context, {clients, topics, groups, members, progress, retries, leases}};
+  Polls polls{context, clients};
+  Pulls pulls{context, {polls, topics, groups, members, progress, retries}};
+  Receives receives{context, {polls, topics, groups, members, progress, retries, leases}};
   Lookup lookup{context};
   Retention retention{context, disk};
   bool stopping = false;

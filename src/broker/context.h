@@ -1,7 +1,6 @@
 #pragma once
 
-#include <deque>
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -57,13 +56,6 @@ struct Counters {
   std::uint64_t refused_sends = 0;
 };
 
-// What the open pulls and receives of all connections take.
-struct PollLoad {
-  std::size_t weight = 0;
-  std::size_t bytes_being_read = 0;
-  std::deque<std::function<void()>> waiting_reads;
-};
-
 // What every rule works on. All of src/broker runs on the core thread.
 struct Context {
   store::Store& store;
@@ -71,7 +63,6 @@ struct Context {
   Timestamp now;  // As last told by the event loop.
   Counters counters;
   Access access;
-  PollLoad polls;
   const Directory* directory = nullptr;  // The other shards. Null without a cluster.
   // Set while the log cannot settle for lack of replicas. The rules rest, and only routes are answered.
   std::optional<Error> outage;

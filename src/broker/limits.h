@@ -17,7 +17,7 @@ constexpr std::size_t kSubscriptionsPerGroup = 10'000;
 constexpr std::size_t kClientIdSize = 1024;
 // Clients read 32,767 bytes at most, and that must also hold what the broker adds on delivery.
 constexpr std::size_t kPropertiesSize = 31 * kKiB;
-constexpr std::size_t kPullsPerConnection = 20'000;
+constexpr std::size_t kPullsPerConnection = 40'000;  // In these three, receives count as pulls.
 constexpr std::size_t kPulls = 200'000;
 constexpr std::size_t kPullsAlwaysAllowed = 128;    // On each connection, however many the others have.
 constexpr std::size_t kBytesBeingRead = 32 * kMiB;  // For all consumers.
@@ -36,8 +36,9 @@ constexpr std::uint64_t kSlowingBacklog = 12 * kMiB;
 constexpr std::uint64_t kRefusingBacklog = 64 * kMiB;
 
 Status check_client_id(std::string_view id);
-// How many pulls or receives one with this filter counts as. A parsed filter takes many times the size of its text.
-constexpr std::size_t poll_weight(std::string_view expression) { return 1 + expression.size() / 128; }
+// How many polls or subscriptions one with this filter counts as.
+// A parsed filter takes many times the size of its text.
+constexpr std::size_t filter_weight(std::string_view expression) { return 1 + expression.size() / 128; }
 // Whether a connection may have this many open, and all connections together that many.
 Status check_polls(std::size_t own, std::size_t all);
 Status check_invisibility(Millis asked);

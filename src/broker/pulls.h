@@ -1,16 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <functional>
-#include <map>
-#include <memory>
 #include <optional>
 #include <span>
 
 #include "broker/filter_cache.h"
+#include "broker/polls.h"
 #include "broker/progress.h"
-#include "broker/scan.h"
 
 namespace escrow::broker {
 
@@ -48,7 +44,7 @@ struct Pulled {
 class Pulls {
  public:
   struct Rules {
-    const Clients& clients;
+    Polls& polls;
     Topics& topics;
     Groups& groups;
     Members& members;
@@ -60,44 +56,25 @@ class Pulls {
   // `done` is called once, unless the connection goes first.
   using Done = std::function<void(const Result<Pulled>&)>;
   void pull(const Pull& request, Done done);
-  void disconnect(ConnectionId connection);
-  // Answers the parked pulls, and refuses new ones.
-  void stop();
-  void resume() { stopping_ = false; }
 
   // Tries the pulls that are parked on these queues again.
   void wake(const std::vector<QueueKey>& queues);
-  void run();
-  [[nodiscard]] Timestamp next_work() const { return by_time_.empty() ? kNever : by_time_.begin()->first; }
 
  private:
   struct Job;
-  using JobPtr = std::shared_ptr<Job>;
-  using ByTime = std::multimap<Timestamp, JobPtr>;
 
   Status admit(const Pull& request, Job& job);
   Result<Scan::Terms> terms_of(const Job& job);
-  void attempt(const JobPtr& job, bool index_is_warm = false);
-  void read(const JobPtr& job, std::vector<Scan::Candidate> wanted);
-  void conclude(const JobPtr& job, const Scan& scan);
-  void park(const JobPtr& job, Timestamp until);
-  void unpark(const JobPtr& job);
-  void answer(const JobPtr& job, Pulled::Outcome outcome, std::span<const Message> messages = {});
-  void finish(const JobPtr& job, const Result<Pulled>& result);
+  void attempt(Job& job);
+  void take(Job& job, const Scan::Candidates& candidates, log::Log::Records bodies);
+  void conclude(Job& job, const Scan& scan);
+  void answer(Job& job, Pulled::Outcome outcome, std::span<const Message> messages = {});
+  void finish(Job& job, const Result<Pulled>& result);
 
   Context& context_;
   Rules rules_;
-  ByTime by_time_;
-  absl::flat_hash_map<QueueKey, std::vector<JobPtr>> by_queue_;
-  struct Load {
-    std::size_t weight = 0;
-    std::size_t reads = 0;
-    std::vector<JobPtr> parked;
-  };
-  absl::flat_hash_map<ConnectionId, Load> loads_;
   FilterCache filters_;
   std::vector<Message> messages_;
-  bool stopping_ = false;
 };
 
 }  // namespace escrow::broker

@@ -1,15 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
-#include <memory>
 #include <set>
 #include <span>
 
 #include "broker/filter_cache.h"
 #include "broker/leases.h"
+#include "broker/polls.h"
 #include "broker/progress.h"
-#include "broker/scan.h"
 
 namespace escrow::broker {
 
@@ -44,13 +41,11 @@ struct Leased {
   [[nodiscard]] Handle handle(const Message& message) const { return {queue, message.offset, given_at, until}; }
 };
 
-using ReceiveId = Id<struct ReceiveIdTag>;
-
 // Serves receives, and parks those that must wait.
 class Receives {
  public:
   struct Rules {
-    const Clients& clients;
+    Polls& polls;
     Topics& topics;
     Groups& groups;
     Members& members;
@@ -60,25 +55,20 @@ class Receives {
   };
   Receives(Context& context, Rules rules) : context_(context), rules_(rules) {}
 
-  // `done` is called once, perhaps at once, unless the receive is cancelled or the connection goes first. It must not
+  // `done` is called once, perhaps at once, unless Polls cancels the receive or the connection goes first. It must not
   // call into the broker. Too many open receives on a connection, and a broker that is stopping, give kUnavailable.
   using Done = std::function<void(const Result<Leased>&)>;
-  ReceiveId receive(const Receive& request, Done done);
-  void cancel(ReceiveId id);
-  void disconnect(ConnectionId connection);
-  // Answers the parked receives, and refuses new ones.
-  void stop();
-  void resume() { stopping_ = false; }
+  PollId receive(const Receive& request, Done done);
 
   // Tries the receives that are parked on these queues again.
   void wake(const std::vector<QueueKey>& queues);
+  // The same for the queues where a lease has run out, or a read has ended.
   void run();
-  [[nodiscard]] Timestamp next_work() const { return by_time_.empty() ? kNever : by_time_.begin()->first; }
 
  private:
   struct Job;
-  using JobPtr = std::shared_ptr<Job>;
-  using Candidates = std::vector<Scan::Candidate>;
+  class Round;
+  using Candidates = Scan::Candidates;
   // What came of looking at one queue.
   enum class Step : std::uint8_t {
     kNothing,
@@ -87,39 +77,29 @@ class Receives {
   };
 
   Status admit(const Receive& request, Job& job);
-  Step attempt(const JobPtr& job);
-  [[nodiscard]] std::vector<QueueKey> queues_of(const Job& job) const;
+  Step attempt(Job& job);
+  Step look_around(Job& job, const store::Group& group);
   QueueOffset cursor(const Job& job, const store::Group& group, QueueKey queue);
   [[nodiscard]] Scan::Terms terms_of(const Job& job, const store::Group& group, QueueKey queue) const;
-  Step take_new(const JobPtr& job, const store::Group& group, QueueKey queue);
-  Step lease_new(const JobPtr& job, const store::Group& group, QueueKey queue, QueueOffset from, const Scan& scan);
+  Step take_new(Job& job, const store::Group& group, QueueKey queue);
+  Step lease_new(Job& job, const store::Group& group, QueueKey queue, QueueOffset from, const Scan& scan);
   std::vector<QueueOffset> leased_for(const Job& job, const store::Group& group, QueueKey queue, bool repeated);
-  Step take_leased(const JobPtr& job, const store::Group& group, QueueKey queue, bool repeated);
-  Step lease_again(const JobPtr& job, const store::Group& group, QueueKey queue, bool repeated,
-                   const Candidates& candidates, log::Log::Records bodies);
+  Step take_leased(Job& job, const store::Group& group, QueueKey queue, bool repeated);
+  Step lease_again(Job& job, const store::Group& group, QueueKey queue, bool repeated, const Candidates& candidates,
+                   log::Log::Records bodies);
   using OnRead = std::function<Step(const store::Group&, const Candidates&, log::Log::Records)>;
-  void read(const JobPtr& job, QueueKey queue, Candidates wanted, OnRead on_read);
-  Step hand_out(const JobPtr& job, const store::Group& group, store::LeasesSet change, Timestamp given_at);
+  void read(Job& job, QueueKey queue, Candidates wanted, OnRead on_read);
+  void take(Job& job, const Candidates& candidates, log::Log::Records bodies);
+  Step hand_out(Job& job, const store::Group& group, store::LeasesSet change, Timestamp given_at);
   [[nodiscard]] store::Lease lease_for(const Job& job, store::Lease lease, Timestamp given_at) const;
-
-  void park(const JobPtr& job, Timestamp until);
-  void unpark(Job& job);
-  void drop(Job& job);
-  void finish(const JobPtr& job, const Result<Leased>& result);
+  void finish(Job& job, const Result<Leased>& result);
 
   Context& context_;
   Rules rules_;
-  ReceiveId last_;
-  std::map<ReceiveId, JobPtr> open_;
-  absl::flat_hash_map<ConnectionId, std::size_t> loads_;
-  std::set<std::pair<Timestamp, ReceiveId>> by_time_;
-  std::map<std::pair<TopicId, std::uint64_t>, JobPtr> by_topic_;  // In the order in which they were parked.
-  std::uint64_t parkings_ = 0;
   std::set<std::pair<std::string, QueueKey>> reading_;  // By group. Other receives leave such a queue alone.
   std::vector<QueueKey> news_;
   FilterCache filters_;
   std::vector<Message> messages_;
-  bool stopping_ = false;
 };
 
 }  // namespace escrow::broker

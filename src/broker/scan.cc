@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "broker/disagreement.h"
-#include "broker/limits.h"
 
 namespace escrow::broker {
 namespace {
@@ -26,7 +25,7 @@ bool Scan::needs_body(const store::QueueEntry& entry) const {
          (terms_.dispute != nullptr && std::ranges::any_of(terms_.dispute->filters, may_match));
 }
 
-std::vector<Scan::Candidate> Scan::take_from_memory() {
+Scan::Candidates Scan::take_from_memory() {
   const QueueOffset end = std::min(context_.catalog().queue(terms_.queue).visible, next_ + kEntriesPerScan);
   while (next_ < end) {
     const Candidate candidate{next_, context_.store.entry(terms_.queue, next_)};
@@ -42,11 +41,11 @@ std::vector<Scan::Candidate> Scan::take_from_memory() {
   return {};
 }
 
-std::vector<Scan::Candidate> Scan::gather(QueueOffset end) const {
+Scan::Candidates Scan::gather(QueueOffset end) const {
   // Only SQL92 turns many bodies down after reading them.
   const bool picky = terms_.filter.type() == Filter::kSql92;
   const std::size_t most = picky ? std::max(terms_.max_messages, kFilteredReadAhead) : terms_.max_messages;
-  std::vector<Candidate> candidates;
+  Candidates candidates;
   std::size_t bytes = 0;
   for (QueueOffset offset = next_; offset < end && candidates.size() < most && bytes < terms_.max_bytes; ++offset) {
     const store::QueueEntry entry = context_.store.entry(terms_.queue, offset);
@@ -57,7 +56,7 @@ std::vector<Scan::Candidate> Scan::gather(QueueOffset end) const {
   return candidates;
 }
 
-void Scan::take_read(const std::vector<Candidate>& candidates, log::Log::Records bodies) {
+void Scan::take_read(const Candidates& candidates, log::Log::Records bodies) {
   for (std::size_t i = 0; i < candidates.size(); ++i) {
     next_ = candidates[i].offset;
     if (!look_at(candidates[i], bodies[i])) return;
@@ -86,32 +85,6 @@ bool Scan::look_at(const Candidate& candidate, const log::Record& body) {
   }
   ++next_;
   return taken_.size() < terms_.max_messages;
-}
-
-void read_bodies(Context& context, std::vector<Scan::Candidate> candidates, BodiesRead done) {
-  if (context.polls.bytes_being_read >= limits::kBytesBeingRead) {
-    context.polls.waiting_reads.emplace_back(
-        [&context, candidates = std::move(candidates), done = std::move(done)]() mutable {
-          read_bodies(context, std::move(candidates), std::move(done));
-        });
-    return;
-  }
-  std::vector<log::RecordRef> bodies;
-  bodies.reserve(candidates.size());
-  std::size_t bytes = 0;
-  for (const Scan::Candidate& candidate : candidates)
-    bytes += bodies.emplace_back(candidate.entry.delivery.body_ref()).size;
-  context.polls.bytes_being_read += bytes;
-  context.store.log().read(bodies, [&context, bytes, candidates = std::move(candidates),
-                                    done = std::move(done)](const Result<log::Log::Records>& records) {
-    PollLoad& load = context.polls;
-    load.bytes_being_read -= bytes;
-    for (; !load.waiting_reads.empty() && load.bytes_being_read < limits::kBytesBeingRead;
-         load.waiting_reads.pop_front()) {
-      load.waiting_reads.front()();
-    }
-    done(candidates, records);
-  });
 }
 
 }  // namespace escrow::broker

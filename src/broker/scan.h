@@ -7,7 +7,7 @@
 
 namespace escrow::broker {
 
-// One pass over a queue for one pull: which messages it takes, which it passes, and where it must stop.
+// One pass over a queue for one poll: which messages it takes, which it passes, and where it must stop.
 class Scan {
  public:
   struct Terms {
@@ -23,14 +23,15 @@ class Scan {
     QueueOffset offset = 0;
     store::QueueEntry entry;
   };
+  using Candidates = std::vector<Candidate>;
 
   // `taken` is cleared, and then receives the messages.
   Scan(Context& context, Retries& retries, Terms terms, QueueOffset from, std::vector<Message>& taken);
 
   // Goes on for as long as the bodies are in memory. If it has taken nothing by then, it returns what to read from the
   // disk and pass to `take_read` of a new scan.
-  std::vector<Candidate> take_from_memory();
-  void take_read(const std::vector<Candidate>& candidates, log::Log::Records bodies);
+  Candidates take_from_memory();
+  void take_read(const Candidates& candidates, log::Log::Records bodies);
 
   [[nodiscard]] QueueOffset next() const { return next_; }
   // It stopped before a message that is for another member of the group.
@@ -38,7 +39,7 @@ class Scan {
 
  private:
   [[nodiscard]] bool needs_body(const store::QueueEntry& entry) const;
-  [[nodiscard]] std::vector<Candidate> gather(QueueOffset end) const;
+  [[nodiscard]] Candidates gather(QueueOffset end) const;
   // False if the scan ends here.
   bool look_at(const Candidate& candidate, const log::Record& body);
 
@@ -50,9 +51,5 @@ class Scan {
   std::size_t bytes_ = 0;
   bool blocked_ = false;
 };
-
-// Reads the candidates' bodies. Reads for all consumers share limits::kBytesBeingRead, and wait in line for it.
-using BodiesRead = std::function<void(const std::vector<Scan::Candidate>&, const Result<log::Log::Records>&)>;
-void read_bodies(Context& context, std::vector<Scan::Candidate> candidates, BodiesRead done);
 
 }  // namespace escrow::broker

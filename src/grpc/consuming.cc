@@ -86,11 +86,11 @@ Outcome receive(Request& request, const pb::ReceiveMessageRequest& poll) {
   call.polling = true;
   request.client->reminders = 0;
   // The broker drops this when the client goes.
-  const broker::ReceiveId id = broker.receives.receive(
+  const broker::PollId id = broker.receives.receive(
       command, [reply = request.reply, &client = *request.client, group](const Result<broker::Leased>& leased) {
         leased ? deliver(reply, client, group, *leased) : reply.finish(Outcome(leased.error()), When::kNow);
       });
-  if (call.polling && !call.ended) call.on_abandoned = [&broker, id] { broker.receives.cancel(id); };
+  if (call.polling && !call.ended) call.on_abandoned = [&broker, id] { broker.polls.cancel(id); };
   return {};
 }
 

@@ -23,7 +23,7 @@ class Receiver : public broker::Peer {
   void rebalance(std::string_view) override {}
   [[nodiscard]] bool congested() const override { return false; }
 
-  broker::ReceiveId post() {
+  broker::PollId post() {
     answer.clear();
     node_.broker().set_time(node_.now);
     const auto id = node_.broker().receives.receive(request, [this](const Result<broker::Leased>& leased) {
@@ -152,7 +152,7 @@ TEST_P(Leases, AWaitingReceiveIsWokenByASendAndByAnExpiry) {
 
 TEST_P(Leases, ACancelledReceiveTakesNothing) {
   worker.request.wait = 20s;
-  node.broker().receives.cancel(worker.post());
+  node.broker().polls.cancel(worker.post());
   send({"a"});
   EXPECT_EQ(worker.answer, "");
   EXPECT_EQ(worker.receive(), "a");

@@ -49,7 +49,7 @@ class Limits : public ::testing::Test {
     return consumer.link->take_response(opaque);
   }
   void park_the_most(const SimConsumer& consumer) {
-    for (int i = 0; i < 40; ++i) ASSERT_FALSE(park(consumer, limits::kPullsPerConnection / 40));
+    for (int i = 0; i < 80; ++i) ASSERT_FALSE(park(consumer, limits::kPullsPerConnection / 80));
   }
 
   void restart() {
@@ -205,7 +205,7 @@ TEST_F(Limits, OpenPullsOfAConnectionAndOfAll) {
   for (std::size_t i = 0; i < limits::kPulls / limits::kPullsPerConnection; ++i) {
     park_the_most(hoarders.emplace_back(node, "billing"));
   }
-  EXPECT_TRUE(names_limit(park(hoarders[0], 1).value(), kServiceNotAvailable, "20000 open pulls on one connection"));
+  EXPECT_TRUE(names_limit(park(hoarders[0], 1).value(), kServiceNotAvailable, "40000 open pulls on one connection"));
 
   const SimConsumer modest(node, "shipping");
   EXPECT_FALSE(park(modest, limits::kPullsAlwaysAllowed));
@@ -214,7 +214,7 @@ TEST_F(Limits, OpenPullsOfAConnectionAndOfAll) {
   hoarders[0].link->close();
   EXPECT_FALSE(park(modest, 1));
   node.jump(1min);
-  EXPECT_EQ(node.broker().context.polls.weight, 0U);
+  EXPECT_TRUE(node.broker().polls.idle());
 }
 
 TEST_F(Limits, ReadsForAllConsumersTogetherWaitTheirTurn) {
@@ -228,12 +228,12 @@ TEST_F(Limits, ReadsForAllConsumersTogetherWaitTheirTurn) {
     pulls.emplace_back(consumer.link, consumer.link->post(kPullMessage, consumer.pull_fields("orders", 0, 0)));
   }
   node.run();
-  EXPECT_EQ(node.broker().context.polls.bytes_being_read / kMiB, 32U);
+  EXPECT_EQ(node.broker().polls.bytes_being_read() / kMiB, 32U);
 
   node.readers_stalled = false;
   node.run();
   for (const auto& [link, opaque] : pulls) EXPECT_EQ(link->take_response(opaque).value().result(), kSuccess);
-  EXPECT_EQ(node.broker().context.polls.bytes_being_read, 0U);
+  EXPECT_EQ(node.broker().polls.bytes_being_read(), 0U);
 }
 
 TEST_F(Limits, Filter) {

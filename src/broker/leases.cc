@@ -117,11 +117,16 @@ void Leases::record(const store::Group& group, store::LeasesSet change) {
   for (const QueueOffset offset : change.ended) forget(offset, true);
   for (const auto& [offset, lease] : change.leases) forget(offset, false);
 
+  std::vector<std::pair<QueueOffset, std::uint64_t>> expired;  // With their lanes.
+  for (const auto& [offset, lease] : change.leases) {
+    note_terms(*entry, offset, lease);
+    if (has_expired(lease)) expired.emplace_back(offset, lease.lane);
+  }
+
   change.group = group.config.name;
-  const auto leases = change.leases;
   context_.store.append(std::move(change));
   const store::Window* window = group.window(queue);
-  for (const auto& [offset, lease] : leases) note(*entry, *window, offset, lease);
+  for (const auto& [offset, lane] : expired) note_expired(*entry, *window, offset, lane);
   for (const std::uint64_t lane : freed) {
     if (const auto head = head_of(index, window, lane)) note(*entry, *window, *head, window->leases.at(*head));
   }
@@ -141,12 +146,23 @@ std::optional<QueueOffset> Leases::head_of(Index& index, const store::Window* wi
 
 // Enters a lease in the index. Those of one lane must come oldest first.
 void Leases::note(Indexes::value_type& entry, const store::Window& window, QueueOffset offset, const Lease& lease) {
+  note_terms(entry, offset, lease);
+  if (has_expired(lease)) note_expired(entry, window, offset, lease.lane);
+}
+
+// The part of that which does not need the lease to be in its window yet.
+void Leases::note_terms(Indexes::value_type& entry, QueueOffset offset, const Lease& lease) {
   Index& index = entry.second;
   if (lease.lane != 0) index.lanes.emplace(lease.lane, offset);
   if (lease.attempt != 0) index.unanswered.insert(lease.attempt);
-  if (lease.holder) holders_.insert(lease.holder);
-  if (!has_expired(lease)) return review_at(entry, lease.holder ? lease.until - kRenewAhead : lease.until);
-  if (lease.lane != 0 && head_of(index, &window, lease.lane) != offset) return;
+  if (lease.holder && index.holders.insert(lease.holder).second) holdings_.emplace(lease.holder, entry.first);
+  if (!has_expired(lease)) review_at(entry, lease.holder ? lease.until - kRenewAhead : lease.until);
+}
+
+void Leases::note_expired(Indexes::value_type& entry, const store::Window& window, QueueOffset offset,
+                          std::uint64_t lane) {
+  Index& index = entry.second;
+  if (lane != 0 && head_of(index, &window, lane) != offset) return;
   const QueueKey queue = entry.first.second;
   if (index.ready.insert(offset).second && (news_.empty() || news_.back() != queue)) news_.push_back(queue);
 }
@@ -188,14 +204,22 @@ std::vector<QueueOffset> Leases::ready(const store::Group& group, QueueKey queue
   return offsets;
 }
 
+std::vector<Leases::Indexes::iterator> Leases::take_holdings(ConnectionId connection) {
+  std::vector<Indexes::iterator> entries;
+  auto holding = holdings_.lower_bound({connection, {}});
+  for (; holding != holdings_.end() && holding->first == connection; holding = holdings_.erase(holding)) {
+    entries.emplace_back(indexes_.find(holding->second))->second.holders.erase(connection);
+  }
+  return entries;
+}
+
 void Leases::disconnect(ConnectionId connection) {
-  if (holders_.erase(connection) == 0) return;
-  for (auto& entry : indexes_) review_at(entry, context_.now);
+  for (const Indexes::iterator& entry : take_holdings(connection)) review_at(*entry, context_.now);
 }
 
 void Leases::stop_renewing(ConnectionId connection) {
-  if (holders_.erase(connection) == 0) return;
-  for (const auto& [key, index] : indexes_) {
+  for (const Indexes::iterator& entry : take_holdings(connection)) {
+    const Key& key = entry->first;
     const store::Group* group = groups_.find(key.first);
     const store::Window* window = group == nullptr ? nullptr : group->window(key.second);
     if (window == nullptr) continue;
@@ -225,6 +249,7 @@ void Leases::review(Indexes::iterator entry) {
   const store::Group* group = groups_.find(name);
   const store::Window* window = group == nullptr ? nullptr : group->window(queue);
   if (window == nullptr) {
+    for (const ConnectionId holder : entry->second.holders) holdings_.erase({holder, entry->first});
     indexes_.erase(entry);
     return;
   }

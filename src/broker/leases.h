@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 #include "broker/clients.h"
 #include "broker/deadlines.h"
@@ -68,6 +69,7 @@ class Leases {
     absl::btree_set<QueueOffset> ready;
     absl::btree_set<std::pair<std::uint64_t, QueueOffset>> lanes;
     absl::flat_hash_set<std::uint64_t> unanswered;  // Attempt ids.
+    absl::flat_hash_set<ConnectionId> holders;      // Each has its element in `holdings_`.
     Timestamp next_review = kNever;
   };
   using Indexes = std::map<Key, Index, KeyOrder>;
@@ -80,6 +82,10 @@ class Leases {
   void replace(const store::Group& group, const Handle& handle, const store::Lease* lease);
   static std::optional<QueueOffset> head_of(Index& index, const store::Window* window, std::uint64_t lane);
   void note(Indexes::value_type& entry, const store::Window& window, QueueOffset offset, const store::Lease& lease);
+  void note_terms(Indexes::value_type& entry, QueueOffset offset, const store::Lease& lease);
+  void note_expired(Indexes::value_type& entry, const store::Window& window, QueueOffset offset, std::uint64_t lane);
+  // Forgets, and returns, the windows in which the connection has held a lease.
+  std::vector<Indexes::iterator> take_holdings(ConnectionId connection);
   void review_at(Indexes::value_type& entry, Timestamp at);
   void review(Indexes::iterator entry);
 
@@ -89,7 +95,7 @@ class Leases {
   Retries& retries_;
   Indexes indexes_;
   Deadlines<Key> reviews_;
-  absl::flat_hash_set<ConnectionId> holders_;
+  std::set<std::pair<ConnectionId, KeyView>> holdings_;  // The views are of the keys of `indexes_`.
   std::vector<QueueKey> news_;
 };
 

@@ -281,6 +281,23 @@ TEST_P(Leases, RenewalCanBeStoppedForAHolderThatStays) {
   EXPECT_EQ(worker.receive(), "a");
 }
 
+TEST_P(Leases, AHolderThatGoesFreesItsOwnInEveryGroupAndNoOthers) {
+  Receiver other(node);
+  worker.request.invisibility.reset();
+  other.request.invisibility.reset();
+  send({"a"});
+  worker.receive();
+  send({"b"});
+  ASSERT_EQ(other.receive(), "b");
+  worker.request.group = "auditors";
+  ASSERT_EQ(worker.receive(), "a b");
+  node.broker().disconnect(worker.request.connection);
+  node.advance(1100ms);
+  EXPECT_EQ(other.receive(), "a");
+  other.request.group = "auditors";
+  EXPECT_EQ(other.receive(), "a b");
+}
+
 TEST_P(Leases, AreRenewedWhileTheirHolderIsConnected) {
   Receiver other(node);
   worker.request.invisibility.reset();

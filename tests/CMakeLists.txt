@@ -23,10 +23,11 @@ target_compile_options(escrow_test_support PUBLIC -fpch-preprocess)
 set_source_files_properties(unit/settings_test.cc scenario/format_test.cc
                             PROPERTIES COMPILE_DEFINITIONS ESCROW_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-set_source_files_properties(scenario/grpc_test.cc support/sim_disk.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/sim_disk.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 foreach(kind unit scenario)
   file(GLOB sources CONFIGURE_DEPENDS ${kind}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/scenario/grpc_[^/]*$")
   if(sources)
     add_executable(escrow_${kind}_tests ${sources})
     target_link_libraries(escrow_${kind}_tests PRIVATE escrow_test_support GTest::gmock_main)
@@ -36,6 +37,14 @@ foreach(kind unit scenario)
     set_tests_properties(${kind} PROPERTIES TIMEOUT 600)
   endif()
 endforeach()
+
+# The gRPC scenarios, compiled as one file, since the schema's header is slow to compile.
+file(GLOB sources CONFIGURE_DEPENDS scenario/grpc_*.cc)
+add_library(escrow_grpc_scenarios OBJECT ${sources})
+target_link_libraries(escrow_grpc_scenarios PRIVATE escrow_test_support)
+target_precompile_headers(escrow_grpc_scenarios REUSE_FROM escrow_test_support)
+set_target_properties(escrow_grpc_scenarios PROPERTIES UNITY_BUILD ${ESCROW_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+target_link_libraries(escrow_scenario_tests PRIVATE escrow_grpc_scenarios)
 
 # The fuzz targets, compiled as one file, for unit/fuzz_test.cc to replay.
 file(GLOB sources CONFIGURE_DEPENDS fuzz/*.cc)

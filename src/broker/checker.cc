@@ -9,6 +9,20 @@ constexpr std::size_t kQuestionsPerRead = 128;
 constexpr std::size_t kHalfBytesPerRead = 2 * kMiB;
 constexpr Millis kServingInterval{250};  // Nothing tells us when a producer stops being congested.
 
+// Whether its size alone keeps the connected producers from being asked about it.
+bool is_too_large_for_all(const Context& context, const Clients& clients, const Producers& producers,
+                          const store::Txn& txn) {
+  if (!producers.has_members(txn.group)) return false;
+  const std::string_view group = producers.name_of(txn.group);
+  const std::string& topic = context.catalog().topic(txn.delivery.topic).config.name;
+  const std::vector<ConnectionId> members = producers.members(group);
+  const auto any_takes = [&](std::size_t size) {
+    return std::ranges::any_of(
+        members, [&](ConnectionId member) { return clients.at(member).peer->can_answer(group, topic, size); });
+  };
+  return !any_takes(txn.delivery.body_size) && any_takes(0);
+}
+
 }  // namespace
 
 Timestamp Checker::next_work() const {
@@ -83,7 +97,8 @@ void Checker::serve(LineKey key, Line& line) {
   std::vector<log::RecordRef> halves;
   std::size_t bytes = 0;
   const std::size_t most = line.read_singly > 0 ? 1 : kQuestionsPerRead;
-  for (; !line.due.empty() && questions.size() < most && bytes < kHalfBytesPerRead; line.due.pop_front()) {
+  for (std::size_t left = line.due.size(); left > 0 && questions.size() < most && bytes < kHalfBytesPerRead;
+       --left, line.due.pop_front()) {
     const TxnId id = line.due.front();
     if (questions.empty() && must_wait_for(id, line.reading)) return;
     const store::Txn txn = context_.store.txns().open().contains(id) ? context_.store.txns().get(id) : store::Txn();
@@ -92,7 +107,11 @@ void Checker::serve(LineKey key, Line& line) {
       continue;
     }
     const ConnectionId producer = producers_.take_slot(id, txn, transactions_.sender_of(id, txn));
-    if (!producer) break;
+    if (!producer) {
+      if (!is_too_large_for_all(context_, clients_, producers_, txn)) break;
+      line.due.push_back(id);  // It must not hold up the others.
+      continue;
+    }
     questions.push_back({id, producer});
     halves.push_back(txn.delivery.body_ref());
     bytes += txn.delivery.body_size;

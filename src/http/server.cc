@@ -2,9 +2,6 @@
 
 #include <httplib.h>
 
-#include <cstring>
-#include <thread>
-
 #include "base/logging.h"
 #include "cluster/report.h"
 #include "http/guard.h"
@@ -39,32 +36,14 @@ class Server::Impl {
 
   ~Impl() {
     core.close();
-    if (!thread_.joinable()) return;
-    while (!server_->is_running() && !thread_done_) std::this_thread::yield();  // Until then `stop` does nothing.
-    server_->cut_off(true);
-    server_->stop();
-    thread_.join();
+    server_.reset();  // Its threads use all the rest.
   }
 
   Status listen() {
     server_ = std::make_unique<Transport>(options_.certificate_file, options_.key_file);
     if (!server_->is_valid()) return fail(Fault::kInvalid, "cannot serve HTTPS with {}", options_.certificate_file);
     configure();
-    // The library's default, SO_REUSEPORT, would let a second broker share the port.
-    server_->set_socket_options([this](socket_t socket) {
-      const int on = 1;
-      setsockopt(socket_ = socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    });
-    if (!server_->bind_to_port(options_.address.host(), options_.address.port)) {
-      return fail(Fault::kIo, "cannot listen on {}: {}", options_.address.text(),
-                  std::generic_category().message(errno));
-    }
-    ::listen(socket_, SOMAXCONN);  // Its backlog of five is less than a browser opens at once.
-    thread_ = std::thread([this] {
-      server_->listen_after_bind();
-      thread_done_ = true;
-    });
-    return {};
+    return server_->start(options_.address);
   }
 
   void turn() {
@@ -161,10 +140,7 @@ class Server::Impl {
 
   const Options options_;
   std::unique_ptr<Transport> server_;
-  socket_t socket_ = -1;
   std::chrono::steady_clock::time_point swept_at_;
-  std::thread thread_;
-  std::atomic<bool> thread_done_ = false;
 };
 
 Server::Server(Options options, Executor& core) : impl_(std::make_unique<Impl>(std::move(options), core)) {}

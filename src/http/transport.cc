@@ -10,6 +10,8 @@ namespace {
 constexpr std::ptrdiff_t kConnections = 32;
 constexpr std::size_t kMaxHead = 64 * kKiB;
 constexpr std::chrono::seconds kHeadPatience{5};
+constexpr timeval kSocketPatience{.tv_sec = 5};
+constexpr std::chrono::milliseconds kAcceptPause{10};
 
 // Accepts no connection while every thread has one, so the rest wait in the kernel and take no descriptor.
 class BoundedPool final : public httplib::ThreadPool {
@@ -28,7 +30,7 @@ class BoundedPool final : public httplib::ThreadPool {
   std::counting_semaphore<kConnections> free_{kConnections};
 };
 
-// The socket's own time-outs, which the library has set, bound each call.
+// The socket's own time-outs bound each call.
 class BioStream final : public httplib::Stream {
  public:
   BioStream(socket_t socket, SSL_CTX* tls) : socket_(socket) {
@@ -81,7 +83,6 @@ class BioStream final : public httplib::Stream {
 
 Transport::Transport(const std::string& certificate_file, const std::string& key_file)
     : secure_(!certificate_file.empty()) {
-  new_task_queue = [] { return new BoundedPool; };
   if (!secure_) return;
   tls_.reset(SSL_CTX_new(TLS_server_method()));
   if (!tls_ || SSL_CTX_set_min_proto_version(tls_.get(), TLS1_2_VERSION) != 1 ||
@@ -91,13 +92,50 @@ Transport::Transport(const std::string& certificate_file, const std::string& key
   }
 }
 
-bool Transport::process_and_close_socket(socket_t socket) {
+Transport::~Transport() {
+  if (!acceptor_.joinable()) return;
+  closed_ = true;
+  cut_off();
+  ::shutdown(svr_sock_, SHUT_RDWR);  // Ends the wait in `accept`.
+  acceptor_.join();
+  ::close(svr_sock_);
+}
+
+Status Transport::start(const Endpoint& address) {
+  // The library's default, SO_REUSEPORT, would let a second broker share the port.
+  set_socket_options([](socket_t socket) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+  });
+  if (!bind_to_port(address.host(), address.port)) {
+    return fail(Fault::kIo, "cannot listen on {}: {}", address.text(), std::generic_category().message(errno));
+  }
+  ::listen(svr_sock_, SOMAXCONN);  // Its backlog of five is less than a browser opens at once.
+  acceptor_ = std::thread([this] { accept_all(); });
+  return {};
+}
+
+void Transport::accept_all() {
+  BoundedPool pool;
+  while (!closed_) {
+    if (const socket_t socket = ::accept(svr_sock_, nullptr, nullptr); socket >= 0) {
+      pool.enqueue([this, socket] { serve(socket); });
+    } else {
+      std::this_thread::sleep_for(kAcceptPause);
+    }
+  }
+  pool.shutdown();
+}
+
+void Transport::serve(socket_t socket) {
+  for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
+    setsockopt(socket, SOL_SOCKET, option, &kSocketPatience, sizeof kSocketPatience);
+  }
   set_deadline(socket, std::chrono::steady_clock::now() + kHeadPatience);
-  bool served = false;
   {
     BioStream stream(socket, tls_.get());
     bool client_closes = false;
-    served = process_request(stream, true, client_closes, [&](httplib::Request& /*request*/) {
+    process_request(stream, true, client_closes, [&](httplib::Request& /*request*/) {
       stream.end_head();
       set_deadline(socket, Time::max());
     });
@@ -106,7 +144,6 @@ bool Transport::process_and_close_socket(socket_t socket) {
   deadlines_.erase(socket);
   ::shutdown(socket, SHUT_RDWR);
   ::close(socket);
-  return served;
 }
 
 void Transport::set_deadline(socket_t socket, Time deadline) {
@@ -115,9 +152,8 @@ void Transport::set_deadline(socket_t socket, Time deadline) {
   if (closed_) ::shutdown(socket, SHUT_RDWR);
 }
 
-void Transport::cut_off(bool all) {
+void Transport::cut_off() {
   const std::lock_guard lock(mutex_);
-  closed_ = closed_ || all;
   for (const auto& [socket, deadline] : deadlines_) {
     if (closed_ || deadline < std::chrono::steady_clock::now()) ::shutdown(socket, SHUT_RDWR);
   }

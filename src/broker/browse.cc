@@ -101,8 +101,7 @@ MessagePage merge_queues(Context& context, const std::vector<QueueKey>& queues, 
        ++examined) {
     const Head head = heads.top();
     heads.pop();
-    const LogPosition body = head.at.entry.delivery.body;
-    if (body && body >= context.store.start()) page.found.push_back(head.at);
+    if (context.has_body(head.at.entry.delivery)) page.found.push_back(head.at);
     page.next = head.at.entry.id;
     add(head.queue, head.at.offset + (newest_first ? -1 : 1));
   }

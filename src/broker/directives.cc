@@ -45,7 +45,7 @@ Directives Directives::read(std::string_view packed) {
     found.digest += hash64({name.data(), name.size() + 1 + value.size()});
     if (name == properties::kUniqueKey) found.unique_key = value;
     if (name == properties::kTag) found.tag = value;
-    if (name == properties::kTransactional) found.transactional = value == "true" || value == "TRUE" || value == "True";
+    if (name == properties::kTransactional) found.transactional = equal_ignoring_case(value, "true");
     if (name == properties::kProducerGroup) found.producer_group = value;
     if (name == kCheckImmunity) found.immunity_seconds = value;
     if (name == properties::kOrderKey) found.order_key = value;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "broker/assignment.h"
 #include "broker/names.h"
 
 namespace escrow::broker {
@@ -22,17 +23,6 @@ store::ByName<Wish> combine_wishes(const Members::Roster& roster) {
     }
   }
   return wishes;
-}
-
-std::vector<std::uint16_t> allocate_queues(Allocation how, std::size_t queues, std::size_t members,
-                                           std::size_t member) {
-  const std::size_t count = queues / members + (member < queues % members ? 1 : 0);
-  const std::size_t block = member * (queues / members) + std::min(member, queues % members);
-  std::vector<std::uint16_t> share(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    share[i] = static_cast<std::uint16_t>(how == Allocation::kBlocks ? block + i : member + i * members);
-  }
-  return share;
 }
 
 std::string describe_disagreement(const Members::Roster& roster, const Clients& clients, const Topics& topics) {

@@ -21,9 +21,4 @@ store::ByName<Wish> combine_wishes(const Members::Roster& roster);
 // Empty if they agree.
 std::string describe_disagreement(const Members::Roster& roster, const Clients& clients, const Topics& topics);
 
-enum class Allocation : std::uint8_t { kBlocks, kRoundRobin };
-
-// The queues that fall to one of several members, as clients divide them. Blocks are their default.
-std::vector<std::uint16_t> allocate_queues(Allocation how, std::size_t queues, std::size_t members, std::size_t member);
-
 }  // namespace escrow::broker

@@ -23,6 +23,11 @@ const store::Group* Groups::find(std::string_view name) const {
   return group == nullptr || group->config.deleted ? nullptr : group;
 }
 
+Result<const store::Group*> Groups::get(std::string_view name) const {
+  if (const store::Group* group = find(name)) return group;
+  return fail(Fault::kNoGroup, "consumer group '{}' does not exist", excerpt(name));
+}
+
 Result<const store::Group*> Groups::use(std::string_view name) {
   if (const store::Group* group = find(name)) return group;
   if (!context_.config.auto_create_groups && !names::is_tool_group(name)) {

@@ -12,6 +12,7 @@ class Groups {
   Groups(Context& context, Topics& topics) : context_(context), topics_(topics) {}
 
   [[nodiscard]] const store::Group* find(std::string_view name) const;
+  [[nodiscard]] Result<const store::Group*> get(std::string_view name) const;
   // The group, created on first use if that is allowed.
   Result<const store::Group*> use(std::string_view name);
   // The group, if it may read that topic just now.

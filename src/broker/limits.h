@@ -14,13 +14,18 @@ constexpr std::size_t kQueuesPerTopic = 1024;
 constexpr std::size_t kQueues = 1'000'000;
 constexpr std::size_t kMembersPerGroup = 10'000;
 constexpr std::size_t kSubscriptionsPerGroup = 10'000;
+constexpr std::size_t kSubscriptions = 1'000'000;  // Of all connected members.
+constexpr std::size_t kLocks = 200'000;            // Of all groups.
+constexpr std::size_t kTopicAttributes = 64;
 constexpr std::size_t kClientIdSize = 1024;
 // Clients read 32,767 bytes at most, and that must also hold what the broker adds on delivery.
 constexpr std::size_t kPropertiesSize = 31 * kKiB;
 constexpr std::size_t kPullsPerConnection = 40'000;  // In these three, receives count as pulls.
 constexpr std::size_t kPulls = 200'000;
-constexpr std::size_t kPullsAlwaysAllowed = 128;    // On each connection, however many the others have.
-constexpr std::size_t kBytesBeingRead = 32 * kMiB;  // For all consumers.
+constexpr std::size_t kPullsAlwaysAllowed = 128;     // On each connection, however many the others have.
+constexpr std::size_t kBytesBeingRead = 32 * kMiB;   // For all consumers.
+constexpr std::size_t kSearchBytes = 64 * kMiB;      // What the open look-ups by key have found.
+constexpr std::size_t kSearchOverhead = 128 * kKiB;  // What each counts as from its start.
 constexpr std::size_t kMessagesPerSend = 65'536;
 constexpr Millis kPullWait{60'000};
 constexpr std::int64_t kBatchMessages = 1024;   // In one answer to a consumer.

@@ -10,20 +10,24 @@ namespace escrow::broker {
 // and a lock outlives both its connection and a restart.
 class Locks {
  public:
-  Locks(Context& context, Groups& groups) : context_(context), groups_(groups), started_(context.now) {}
+  Locks(Context& context, Groups& groups);
 
-  // Takes or renews what it can, and leaves in `queues` those that the client now holds.
+  // Takes or renews what it can, and leaves in `queues` those that the client now holds. Past limits::kLocks it
+  // only renews and takes over, and fails if that leaves nothing.
   Status acquire(std::string_view group, const std::string& client, std::vector<QueueKey>& queues);
   void release(std::string_view group, std::string_view client, const std::vector<QueueKey>& queues);
   [[nodiscard]] bool any_held(const store::Group& group) const;
 
  private:
   [[nodiscard]] bool expired(const store::Group& group, QueueKey queue) const;
+  bool has_room();
+  void release_expired();
 
   Context& context_;
   Groups& groups_;
-  const Timestamp started_;
-  std::map<std::pair<std::string, QueueKey>, Timestamp> renewed_;
+  // When each lock ends. Those that have, or whose group or topic is gone, stay until their room is needed.
+  std::map<std::pair<std::string, QueueKey>, Timestamp> ends_;
+  Timestamp swept_at_;
 };
 
 }  // namespace escrow::broker

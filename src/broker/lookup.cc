@@ -3,6 +3,8 @@
 #include <set>
 
 #include "base/properties.h"
+#include "broker/key_walk.h"
+#include "broker/limits.h"
 
 namespace escrow::broker {
 namespace {
@@ -27,12 +29,16 @@ bool matches(const KeyQuery& query, const Message& message) {
   if (message.delivery.cause == Cause::kParked) return false;
   if (message.topic != query.topic || message.stored_at < query.from || message.stored_at > query.to) return false;
   if (query.unique_key_only) return properties::find(message.content.properties, properties::kUniqueKey) == query.key;
-  bool found = false;
-  store::for_each_key(message.content.properties, [&](std::string_view key) { found = found || key == query.key; });
-  return found;
+  return has_key(message.content, query.key);
 }
 
 }  // namespace
+
+bool has_key(const Content& content, std::string_view wanted) {
+  bool found = false;
+  store::for_each_key(content.properties, [&](std::string_view key) { found = found || key == wanted; });
+  return found;
+}
 
 void Lookup::by_id(MessageId id, Found done, bool indexed) {
   auto on_read = [this, done = std::move(done)](const Result<store::MessageRecord>& record) {
@@ -98,51 +104,46 @@ struct Lookup::Search {
   KeyQuery query;
   std::function<bool(const Message&)> each;
   std::function<void(Status)> done;
-  LogPosition before;                // Zero before a pass through the index, and after it.
-  std::optional<LogPosition> start;  // Of the log, when that pass began.
-  std::vector<LogPosition> candidates;
-  std::size_t next = 0;
-  std::size_t examined = 0;
-  std::set<MessageId> found;  // A message that was carried forward is indexed twice.
+  KeyWalk walk{store::key_hash(query.key), kMaxCandidates};
+  std::size_t next = 0;  // Among what the walk has found.
+  std::set<MessageId> found;
+  std::size_t bytes = limits::kSearchOverhead;
 };
 
 void Lookup::by_key(KeyQuery query, std::function<bool(const Message&)> each, std::function<void(Status)> done) {
-  next_step(std::make_shared<Search>(Search{std::move(query), std::move(each), std::move(done)}));
+  const auto search = std::make_shared<Search>(Search{std::move(query), std::move(each), std::move(done)});
+  search_bytes_ += search->bytes;
+  next_candidate(search);
 }
 
-void Lookup::next_step(const std::shared_ptr<Search>& search) {
-  if (!search->before) {
-    // A trim during a pass may have carried a message from ahead of it to behind it.
-    if (std::exchange(search->start, context_.store.start()) == context_.store.start()) return search->done({});
-    search->before = context_.store.log().appended();
-  }
-  const std::uint32_t hash = store::key_hash(search->query.key);
-  const auto step = [this, search, hash] {
-    search->candidates.clear();
-    search->next = 0;
-    search->before = context_.store.keys().step(hash, search->before, search->candidates);
-    next_candidate(search);
-  };
-  // Posted even when warm, so that a long search lets other work in.
-  store::ColdPages cold = context_.store.keys().cold(hash, search->before);
-  if (cold.empty()) return context_.store.executors().core.post(step);
-  context_.store.warm(std::move(cold), step);
+void Lookup::finish(Search& search, const Status& status) {
+  search_bytes_ -= search.bytes;
+  search.done(status);
 }
 
 void Lookup::next_candidate(const std::shared_ptr<Search>& search) {
-  if (search->found.size() >= search->query.max_messages || search->examined == kMaxCandidates) return search->done({});
-  if (search->next == search->candidates.size()) return next_step(search);
-  ++search->examined;
+  if (search->found.size() >= search->query.max_messages) return finish(*search, {});
+  if (search_bytes_ > limits::kSearchBytes) {
+    return finish(*search,
+                  fail(Fault::kUnavailable, "the limit of {} MiB for all look-ups by key is reached; try again",
+                       limits::kSearchBytes / kMiB));
+  }
+  if (search->next == search->walk.found().size()) {
+    search->next = 0;
+    return search->walk.step(context_.store,
+                             [this, search](bool more) { more ? next_candidate(search) : finish(*search, {}); });
+  }
 
   const auto consider = [this, search](const Result<Message>& message) {
-    if (!message && message.error().fault != Fault::kNotFound) return search->done(message.error());
-    if (message && matches(search->query, *message) && search->found.insert(message->id).second &&
-        !search->each(*message)) {
-      return search->done({});
+    if (!message && message.error().fault != Fault::kNotFound) return finish(*search, message.error());
+    if (message && matches(search->query, *message) && search->found.insert(message->id).second) {
+      if (!search->each(*message)) return finish(*search, {});
+      search->bytes += message->delivery.body_size;
+      search_bytes_ += message->delivery.body_size;
     }
     next_candidate(search);
   };
-  const log::RecordRef candidate{.position = search->candidates[search->next++], .indexed = true};
+  const log::RecordRef candidate{.position = search->walk.found()[search->next++], .indexed = true};
   context_.store.log().read({&candidate, 1}, [this, consider](const Result<log::Log::Records>& read) {
     if (!read) return consider(read.error());
     follow(*store::parse_message(read->front()), consider);

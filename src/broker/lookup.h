@@ -16,6 +16,9 @@ struct KeyQuery {
   std::size_t max_messages = 0;
 };
 
+// Whether that is its unique key, or one of its business keys.
+bool has_key(const Content& content, std::string_view wanted);
+
 // Finds stored messages. It shows what a consumer could see, and delayed messages that are still waiting (at offset
 // -1). Of the transactions that are not committed it shows only the parked ones, and only by id: mqadmin's client reads
 // one before it resumes its checks.
@@ -27,7 +30,8 @@ class Lookup {
   using Found = std::function<void(const Result<Message>&)>;
   void by_id(MessageId id, Found done, bool indexed = false);
 
-  // Calls `each` for the matches, newest first, until it returns false. Then `done`.
+  // Calls `each` for the matches, newest first, until it returns false. Then `done`, which has kUnavailable
+  // if all open searches together have found more than limits::kSearchBytes.
   void by_key(KeyQuery query, std::function<bool(const Message&)> each, std::function<void(Status)> done);
 
   // Where a timer that is no longer waiting entered its queue, unless it was recalled or has expired.
@@ -40,9 +44,10 @@ class Lookup {
   void find_fired(const store::MessageRecord& timer, const Found& done);
   void load(const store::QueueEntry& entry, QueueOffset offset, const Found& done);
   void next_candidate(const std::shared_ptr<Search>& search);
-  void next_step(const std::shared_ptr<Search>& search);
+  void finish(Search& search, const Status& status);
 
   Context& context_;
+  std::size_t search_bytes_ = 0;
 };
 
 }  // namespace escrow::broker

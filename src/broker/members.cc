@@ -21,6 +21,14 @@ bool same_topics(const Member& a, const Member& b) {
   return std::ranges::equal(a.topics, b.topics, {}, name, name);
 }
 
+std::size_t weight_of(const Member& member) {
+  std::size_t weight = 1;
+  for (const auto& [topic, interest] : member.topics) {
+    weight += limits::filter_weight(interest.expression) + limits::filter_weight(interest.filter_type) - 1;
+  }
+  return weight;
+}
+
 }  // namespace
 
 Members::Members(Context& context, const Clients& clients, Topics& topics, Groups& groups)
@@ -33,19 +41,34 @@ Members::Members(Context& context, const Clients& clients, Topics& topics, Group
   }
 }
 
-Status Members::join(ConnectionId connection, std::string_view name, Member member) {
-  const auto group = groups_.use(name);
-  ESCROW_TRY(group);
-  if (member.topics.size() > limits::kSubscriptionsPerGroup) {
+// A member that asks for no more than it has is never refused.
+Status Members::check_room(const store::Group& group, ConnectionId connection, const Member& member) const {
+  const auto is_new = [&](const auto& topic) { return !group.subscriptions.contains(topic.first); };
+  const auto added = static_cast<std::size_t>(std::ranges::count_if(member.topics, is_new));
+  if (added > 0 && group.subscriptions.size() + added > limits::kSubscriptionsPerGroup) {
     return fail(Fault::kForbidden, "a group may subscribe to at most {} topics", limits::kSubscriptionsPerGroup);
   }
   const std::string& id = clients_.at(connection).id;
-  if (const auto live = live_.find(name);
+  if (const auto live = live_.find(group.config.name);
       live != live_.end() && live->second.roster.size() + live->second.missing.size() >= limits::kMembersPerGroup &&
       !live->second.missing.contains(id) && !std::ranges::binary_search(live->second.announced_ids, id)) {
     return fail(Fault::kForbidden, "the limit of {} members of a group is reached; one that left counts for {} s",
                 limits::kMembersPerGroup, kRememberMissing.count());
   }
+  std::size_t weight = weight_ + weight_of(member);
+  if (weight <= limits::kSubscriptions) return {};
+  for (const auto& [other, old] : roster(group.config.name)) {
+    if (clients_.at(other).id == id) weight -= weight_of(old);
+  }
+  if (weight <= limits::kSubscriptions) return {};
+  return fail(Fault::kForbidden, "the limit of {} subscriptions of all connected consumers is reached",
+              limits::kSubscriptions);
+}
+
+Status Members::join(ConnectionId connection, std::string_view name, Member member) {
+  const auto group = groups_.use(name);
+  ESCROW_TRY(group);
+  ESCROW_TRY(check_room(**group, connection, member));
   for (auto& [topic, interest] : member.topics) {
     ESCROW_TRY(names::check_topic(topic));
     interest.filter = Filter::parse(interest.filter_type, interest.expression);
@@ -55,8 +78,13 @@ Status Members::join(ConnectionId connection, std::string_view name, Member memb
   }
 
   Live& live = live_[std::string(name)];
-  std::erase_if(live.roster,
-                [&](const auto& old) { return old.first != connection && clients_.at(old.first).id == id; });
+  const std::string& id = clients_.at(connection).id;
+  std::erase_if(live.roster, [&](const auto& old) {
+    const bool replaced = old.first == connection || clients_.at(old.first).id == id;
+    if (replaced) weight_ -= weight_of(old.second);
+    return replaced && old.first != connection;
+  });
+  weight_ += weight_of(member);
   live.strangers.erase(connection);
   live.missing.erase(id);
   const auto old = live.roster.find(connection);
@@ -92,8 +120,9 @@ void Members::remove(ConnectionId connection, const std::string& group, bool may
   const auto live = live_.find(group);
   if (live == live_.end()) return;
   live->second.strangers.erase(connection);
-  if (live->second.roster.erase(connection) != 0 && may_return) {
-    live->second.missing[clients_.at(connection).id] = context_.now + kRememberMissing;
+  if (const auto member = live->second.roster.extract(connection)) {
+    weight_ -= weight_of(member.mapped());
+    if (may_return) live->second.missing[clients_.at(connection).id] = context_.now + kRememberMissing;
   }
   review(group);
 }

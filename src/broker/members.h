@@ -79,6 +79,7 @@ class Members {
     Timestamp remind_at = kNever;
   };
 
+  [[nodiscard]] Status check_room(const store::Group& group, ConnectionId connection, const Member& member) const;
   void review(const std::string& group, bool topics_changed = false);
   void review_subscriptions(const store::Group& group, Live& live);
   void review_at(const std::string& group, Live& live, Timestamp at);
@@ -92,6 +93,7 @@ class Members {
   store::ByName<Live> live_;
   std::map<ConnectionId, std::set<std::string>> groups_of_;
   Deadlines<std::string> reviews_;
+  std::size_t weight_ = 0;  // Of all rosters, against limits::kSubscriptions.
 };
 
 }  // namespace escrow::broker

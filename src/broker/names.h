@@ -11,7 +11,6 @@ namespace escrow::broker::names {
 constexpr std::string_view kTemplateTopic = "TBW102";
 constexpr std::string_view kTraceTopic = "RMQ_SYS_TRACE_TOPIC";
 constexpr std::string_view kParkedTopic = "TRANS_CHECK_MAX_TIME_TOPIC";
-constexpr std::string_view kReplySuffix = "_REPLY_TOPIC";
 constexpr std::string_view kRetryPrefix = "%RETRY%";
 constexpr std::string_view kDeadPrefix = "%DLQ%";
 
@@ -22,6 +21,7 @@ inline bool is_retry_topic(std::string_view topic) { return topic.starts_with(kR
 inline bool is_dead_topic(std::string_view topic) { return topic.starts_with(kDeadPrefix); }
 inline std::string retry_topic(std::string_view group) { return std::string(kRetryPrefix).append(group); }
 inline std::string dead_topic(std::string_view group) { return std::string(kDeadPrefix).append(group); }
+inline std::string reply_topic(std::string_view cluster) { return std::string(cluster).append("_REPLY_TOPIC"); }
 inline std::string_view group_of_retry_topic(std::string_view topic) { return topic.substr(kRetryPrefix.size()); }
 inline std::string_view group_of_dead_topic(std::string_view topic) { return topic.substr(kDeadPrefix.size()); }
 

@@ -27,8 +27,7 @@ QueueOffset Owed::first_owed(QueueKey key, const Creditors& creditors) {
   const store::TopicConfig& topic = context_.catalog().topic(key.topic).config;
   const store::Queue& queue = context_.catalog().queue(key);
   // Replies were pushed when they came.
-  if (topic.name == names::kTraceTopic ||
-      topic.name == context_.config.cluster_name + std::string(names::kReplySuffix)) {
+  if (topic.name == names::kTraceTopic || topic.name == names::reply_topic(context_.config.cluster_name)) {
     return queue.visible;
   }
   // The operator finds parked transactions in this list, so it goes back as far as the oldest of them: by

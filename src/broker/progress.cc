@@ -1,7 +1,6 @@
 #include "broker/progress.h"
 
 #include "base/logging.h"
-#include "base/text.h"
 
 namespace escrow::broker {
 
@@ -15,15 +14,26 @@ Status Progress::commit(std::string_view group, std::string_view topic, std::int
 }
 
 void Progress::commit(const store::Group& group, QueueKey queue, QueueOffset offset) {
-  if (pending_.empty() || !pending_.contains({group.config.name, queue})) groups_.commit(group, queue, offset);
+  if (find_pending(group, queue) == pending_.end()) groups_.commit(group, queue, offset);
+}
+
+Progress::Resets::iterator Progress::find_pending(const store::Group& group, QueueKey queue) {
+  const auto found = pending_.empty() ? pending_.end() : pending_.find({group.config.name, queue});
+  if (found == pending_.end()) return found;
+  // Nothing moves the offset meanwhile, unless the group or the topic is deleted. A namesake has not been reset.
+  const auto stored = group.offsets.find(queue);
+  if (stored != group.offsets.end() && stored->second == found->second.offset) return found;
+  pending_.erase(found);
+  return pending_.end();
 }
 
 Result<Progress::Offsets> Progress::reset(const Reset& request) {
   const auto topic = topics_.get(request.topic);
   ESCROW_TRY(topic);
   if (request.queue) ESCROW_TRY(topics_.queue(request.topic, *request.queue));
-  const store::Group* group = groups_.find(request.group);
-  if (group == nullptr) return fail(Fault::kNoGroup, "consumer group '{}' does not exist", excerpt(request.group));
+  const auto found = groups_.get(request.group);
+  ESCROW_TRY(found);
+  const store::Group* group = *found;
 
   Offsets offsets;
   for (const QueueKey key : (*topic)->keys()) {
@@ -57,8 +67,7 @@ Result<Progress::Offsets> Progress::reset(const Reset& request) {
 }
 
 std::optional<QueueOffset> Progress::take_reset(const store::Group& group, QueueKey queue, ConnectionId connection) {
-  if (pending_.empty()) return {};
-  const auto found = pending_.find({group.config.name, queue});
+  const auto found = find_pending(group, queue);
   if (found == pending_.end()) return {};
   auto& [offset, broadcasters] = found->second;
   std::optional<QueueOffset> taken;

@@ -39,12 +39,15 @@ class Progress {
     QueueOffset offset = 0;
     std::set<ConnectionId> broadcasters;  // Each keeps its own position, and is told in turn.
   };
+  using Resets = std::map<std::pair<std::string, QueueKey>, Pending>;
+
+  Resets::iterator find_pending(const store::Group& group, QueueKey queue);
 
   Context& context_;
   Topics& topics_;
   Groups& groups_;
   const Members& members_;
-  std::map<std::pair<std::string, QueueKey>, Pending> pending_;
+  Resets pending_;
   std::vector<QueueKey> news_;
 };
 

@@ -35,13 +35,19 @@ Result<std::size_t> check_size(const Send& request, const Config& config) {
   return bodies + properties;
 }
 
+void copy_for_appending(std::string& to, std::string_view properties) {
+  to = properties;
+  if (!to.empty() && !to.ends_with('\x02')) to += '\x02';
+}
+
 }  // namespace
 
 // A send with its own copy of everything that it points to.
 struct Sends::Deferred {
   Deferred(const Send& original, Callback callback)
       : request(original), parts(original.parts.begin(), original.parts.end()), done(std::move(callback)) {
-    std::vector<std::string_view*> views{&request.producer_group, &request.topic, &request.template_topic};
+    std::vector<std::string_view*> views{&request.producer_group, &request.topic, &request.template_topic,
+                                         &request.batch_properties};
     for (Send::Part& part : parts) views.insert(views.end(), {&part.properties, &part.body, &part.topic});
     for (const std::string_view* view : views) bytes += *view;
     std::string_view rest = bytes;
@@ -60,6 +66,13 @@ struct Sends::Deferred {
 };
 
 bool Sends::under_pressure() const { return context_.store.backlog() + waiting_bytes_ > limits::kSlowingBacklog; }
+
+Status Sends::shed(const Send& request) {
+  const auto is_ordered = [](const Send::Part& part) { return !Directives::read(part.properties).order_key.empty(); };
+  if (names::is_retry_topic(request.topic) || std::ranges::any_of(request.parts, is_ordered)) return {};
+  ++context_.counters.refused_sends;
+  return Error{Fault::kUnavailable, "the broker is overloaded, and takes verdicts first; try again"};
+}
 
 Status Sends::check_room() {
   if (context_.store.backlog() + waiting_bytes_ <= limits::kRefusingBacklog) return {};
@@ -164,8 +177,7 @@ Content Sends::content_of(const Send& request, const Send::Part& part, const Dir
                   part.properties,        part.body};
   if (!directives.unique_key.empty()) return content;
   // Applications take this key for the message's id, and need it to tell a redelivery from a new message.
-  completed_properties_ = part.properties;
-  if (!part.properties.empty() && !part.properties.ends_with('\x02')) completed_properties_ += '\x02';
+  copy_for_appending(completed_properties_, part.properties);
   properties::append(completed_properties_, properties::kUniqueKey,
                      fmt::format("{:08X}{:024X}", context_.store.identity(), context_.store.log().appended().value));
   content.properties = completed_properties_;
@@ -203,8 +215,8 @@ Result<Receipt> Sends::store_bundle(const Send& request) {
   std::vector<Transactions::Follower> halves;
   for (const Send::Part& part : request.parts) {
     // Each says what it is, as a lone half does.
-    std::string& properties = packed.emplace_back(part.properties);
-    if (!properties.empty() && !properties.ends_with('\x02')) properties += '\x02';
+    std::string& properties = packed.emplace_back();
+    copy_for_appending(properties, part.properties);
     properties::append(properties, properties::kTransactional, "true");
     properties::append(properties, properties::kProducerGroup, request.producer_group);
     const Directives directives = Directives::read(properties);
@@ -252,6 +264,11 @@ Receipt Sends::deliver(const Delivery& delivery, Delay delay, const Content& con
 }
 
 Result<Receipt> Sends::store_batch(const Send& request, Delivery delivery) {
+  // Its messages would be seen at once. Those in it may say TRAN_MSG, as each does that was received and is sent on.
+  const Directives whole = Directives::read(request.batch_properties);
+  if (const auto delay = whole.delay(context_); whole.transactional || !delay || *delay) {
+    return fail(Fault::kBadMessage, "a batch cannot be a half message, nor be delayed");
+  }
   std::vector<Directives> all;
   all.reserve(request.parts.size());
   for (const Send::Part& part : request.parts) {

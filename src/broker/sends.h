@@ -36,8 +36,9 @@ struct Send {
   std::int64_t attempt = 0;  // These two are for a send to a retry topic.
   std::optional<std::int64_t> max_retries;
   bool is_batch = false;
-  bool is_bundle = false;       // The parts are the halves of one transaction.
-  std::span<const Part> parts;  // Exactly one, unless it is a batch or a bundle.
+  std::string_view batch_properties;  // Of the batch as a whole. They are not stored.
+  bool is_bundle = false;             // The parts are the halves of one transaction.
+  std::span<const Part> parts;        // Exactly one, unless it is a batch or a bundle.
 };
 
 // Valid during the call that passes it. The sender must not see it until the log has settled up to now.
@@ -83,6 +84,9 @@ class Sends {
 
   // Whether senders should be made to wait, before it comes to refusing them.
   [[nodiscard]] bool under_pressure() const;
+  // For a send that stands in the way of verdicts, and whose sender would try again. Refuses it, unless it is a
+  // consumer's retry, which is no new work, or has an order key, since a later send could pass it.
+  Status shed(const Send& request);
   // Whether no send waits for its body to be checked.
   [[nodiscard]] bool idle() const { return waiting_.empty(); }
   [[nodiscard]] bool idle(ConnectionId connection) const { return !waiting_.contains(connection); }

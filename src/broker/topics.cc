@@ -17,8 +17,8 @@ store::TopicConfig plain(std::string_view name, std::uint16_t queues) {
 
 // Tools look up the routes of the cluster's and the broker's names.
 std::vector<std::string> system_topics(const Config& config) {
-  return {std::string(names::kTraceTopic), std::string(names::kParkedTopic),
-          config.cluster_name + std::string(names::kReplySuffix), config.cluster_name, config.broker_name};
+  return {std::string(names::kTraceTopic), std::string(names::kParkedTopic), names::reply_topic(config.cluster_name),
+          config.cluster_name, config.broker_name};
 }
 
 std::size_t queues_added(const store::Topic* old, const store::TopicConfig& config) {
@@ -86,6 +86,9 @@ Status Topics::put(store::TopicConfig config) {
       return fail(Fault::kInvalid, "a topic has 1 to {} queues, not {}", limits::kQueuesPerTopic, queues);
     }
   }
+  if (config.attributes.size() > limits::kTopicAttributes) {
+    return fail(Fault::kInvalid, "a topic may have at most {} attributes", limits::kTopicAttributes);
+  }
   const store::Topic* old = context_.catalog().topic(config.name);
   if (old == nullptr && context_.catalog().topics().size() >= limits::kTopics) {
     return fail(Fault::kForbidden, "the limit of {} topics is reached", limits::kTopics);
@@ -150,6 +153,12 @@ Result<const store::Topic*> Topics::for_send(std::string_view name, std::string_
   const std::int64_t count = std::clamp<std::int64_t>(queues, 1, pattern->config.write_queues);
   ESCROW_TRY(put(plain(name, static_cast<std::uint16_t>(count))));
   return find(name);
+}
+
+Status Topics::create_for_receive(std::string_view name) {
+  if (find(name) != nullptr) return {};
+  ESCROW_TRY(for_send(name, names::kTemplateTopic, names::is_dead_topic(name) ? 1 : context_.config.default_queues));
+  return {};
 }
 
 const store::Topic& Topics::of_group(const std::string& name, std::uint16_t queues) {

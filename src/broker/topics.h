@@ -25,6 +25,8 @@ class Topics {
   Status remove(std::string_view name);
   // The topic to send to, created from a template if need be.
   Result<const store::Topic*> for_send(std::string_view name, std::string_view template_name, std::int64_t queues);
+  // For a consumer that starts first, and whose application would see a refusal as an error.
+  Status create_for_receive(std::string_view name);
   // A group's retry or dead-letter topic. It is created even past the limit, since a message would be lost without it.
   const store::Topic& of_group(const std::string& name, std::uint16_t queues = 1);
   void note_subscriber(std::string_view name);

@@ -23,16 +23,6 @@ bool may_be_retried(const Txn& txn) {
 
 }  // namespace
 
-TxnIdText::TxnIdText(const store::Store& store, TxnId id) {
-  write_hex(std::span(digits_).first(8), store.identity());
-  write_hex(std::span(digits_).subspan(8), id.value);
-}
-
-TxnId TxnIdText::parse(const store::Store& store, std::string_view text) {
-  if (text.size() != 24 || parse_integer<std::uint32_t>(text.substr(0, 8), 16) != store.identity()) return {};
-  return TxnId(parse_integer<std::uint64_t>(text.substr(8), 16).value_or(0));
-}
-
 Credentials Credentials::of(std::string_view group, std::string_view unique_key) {
   return {hash64(group), unique_key.empty() ? 0 : store::key_hash(unique_key) | 1U};
 }

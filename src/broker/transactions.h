@@ -9,6 +9,7 @@
 #include "broker/producers.h"
 #include "broker/schedule.h"
 #include "broker/sequencer.h"
+#include "broker/txn_id.h"
 
 namespace escrow::broker {
 
@@ -106,18 +107,6 @@ class Transactions {
   const TxnId first_of_this_run_;
   // The pending transactions whose sender has not answered, and so may still be retrying the send.
   absl::flat_hash_map<std::uint64_t, TxnId> by_fingerprint_;
-};
-
-// The transaction id that clients and operators see: unique across data folders too.
-class TxnIdText {
- public:
-  TxnIdText(const store::Store& store, TxnId id);
-  // The zero id if `text` is none of this store's.
-  static TxnId parse(const store::Store& store, std::string_view text);
-  [[nodiscard]] std::string_view view() const { return {digits_.data(), digits_.size()}; }
-
- private:
-  std::array<char, 24> digits_{};
 };
 
 }  // namespace escrow::broker

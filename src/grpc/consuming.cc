@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "broker/limits.h"
-#include "broker/names.h"
 #include "grpc/deliveries.h"
 #include "grpc/handlers.h"
 #include "grpc/limits.h"
@@ -21,15 +20,6 @@ Millis wait_of(const Request& request, const pb::ReceiveMessageRequest& poll) {
   const auto before_deadline = [&](Millis margin) { return std::max(*timeout - margin, *timeout / 2); };
   if (!poll.has_long_polling_timeout()) return before_deadline(std::max(request.client->request_timeout, kReplyMargin));
   return std::min(millis_of(poll.long_polling_timeout()), before_deadline(kReplyMargin));
-}
-
-// Consumers often start first, and a refusal would reach the application as an error.
-Outcome create_if_missing(broker::Broker& broker, std::string_view topic) {
-  if (broker.topics.find(topic) != nullptr) return {};
-  ESCROW_TRY(check_topic(topic));
-  const int queues = broker::names::is_dead_topic(topic) ? 1 : broker.context.config.default_queues;
-  ESCROW_TRY(broker.topics.for_send(topic, broker::names::kTemplateTopic, queues));
-  return {};
 }
 
 // The handle says which topic is acted on, whichever the request names.
@@ -77,7 +67,7 @@ Outcome receive(Request& request, const pb::ReceiveMessageRequest& poll) {
   }
   ESCROW_TRY(request.caller.may_consume(group, topic));
   ESCROW_TRY(subscribe(request, group, topic, poll.filter_expression()));
-  ESCROW_TRY(create_if_missing(broker, topic));
+  ESCROW_TRY(broker.topics.create_for_receive(topic));
   // A push consumer works through such a batch in turn, so a message that keeps failing would hold up the other keys.
   const store::Group* stored = broker.groups.find(group);
   if (poll.auto_renew() && stored != nullptr && stored->config.ordered) command.max_messages = 1;

@@ -157,8 +157,7 @@ Outcome heartbeat(Request& request, const pb::HeartbeatRequest& /*beat*/) {
 }
 
 Outcome terminate(Request& request, const pb::NotifyClientTerminationRequest& /*notice*/) {
-  const ConnectionId id = request.client->id;
-  for (const std::string& group : request.broker.members.groups_of(id)) request.broker.members.leave(id, group);
+  request.broker.members.leave_all_but(request.client->id, {});
   if (request.client->language == "JAVA") request.session.terminated = request.client->key;
   request.service.clients().remove(*request.client);
   request.reply.finish(Outcome(), When::kNow);

@@ -24,11 +24,7 @@ void add_user_property(pb::Message& out, std::string_view name, std::string_view
 
 void set_keys(pb::SystemProperties& system, std::string_view keys) {
   system.clear_keys();
-  while (!keys.empty()) {
-    const std::string_view key = keys.substr(0, keys.find(' '));
-    if (!key.empty()) assign_utf8(*system.add_keys(), key);
-    keys.remove_prefix(std::min(keys.size(), key.size() + 1));
-  }
+  store::for_each_business_key(keys, [&](std::string_view key) { assign_utf8(*system.add_keys(), key); });
 }
 
 void unpack_property(pb::Message& out, std::string_view name, std::string_view value) {

@@ -4,6 +4,7 @@
 
 #include "base/properties.h"
 #include "broker/fate.h"
+#include "broker/key_walk.h"
 #include "wire/codec.h"
 #include "wire/message_record.h"
 
@@ -111,25 +112,22 @@ std::vector<Json> describe_contents(Core& core, const std::vector<log::RecordRef
 }
 
 LogPosition search_hash(Core& core, std::uint32_t hash, LogPosition before, const Visit& visit) {
-  std::size_t examined = 0;
+  broker::KeyWalk walk(hash, kCandidatesPerPage, before);
   LogPosition last;
-  for (LogPosition step = core.call([](auto& broker) { return broker.context.store.log().appended(); }); step;) {
-    std::vector<LogPosition> candidates;
+  for (bool more = true; more;) {
     core.await([&](broker::Broker& broker, const Task& done) {
-      store::Store& store = broker.context.store;
-      store.warm(store.keys().cold(hash, step), [&, done] {
-        step = store.keys().step(hash, step, candidates);
+      walk.step(broker.context.store, [&, done](bool goes_on) {
+        more = goes_on;
         done();
       });
     });
-    for (const LogPosition candidate : candidates) {
-      if ((before && candidate >= before) || candidate == last) continue;
+    for (const LogPosition candidate : walk.found()) {
       last = candidate;
       const auto record = read_record(core, {.position = candidate, .indexed = true});
-      if ((record && !visit(*store::parse_message(record->view()))) || ++examined == kCandidatesPerPage) return last;
+      if (record && !visit(*store::parse_message(record->view()))) return last;
     }
   }
-  return {};
+  return walk.cut_short() ? last : LogPosition();
 }
 
 LogPosition search(Core& core, const std::string& text, LogPosition before, const Visit& visit) {
@@ -140,10 +138,7 @@ LogPosition search(Core& core, const std::string& text, LogPosition before, cons
   return search_hash(core, store::key_hash(text), before, [&](const store::MessageRecord& record) {
     const auto body = record.content ? std::nullopt : read_record(core, record.delivery.body_ref());
     if (!record.content && !body) return true;
-    bool matches = false;
-    store::for_each_key((body ? store::content_of(body->view()) : *record.content).properties,
-                        [&](std::string_view key) { matches = matches || key == text; });
-    return !matches || visit(record);
+    return !broker::has_key(body ? store::content_of(body->view()) : *record.content, text) || visit(record);
   });
 }
 

@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "broker/directory.h"
 #include "broker/limits.h"
 #include "broker/names.h"
@@ -86,8 +85,7 @@ Json describe_group(const Broker& broker, const store::Group& group) {
 }
 
 Json group_detail(const Broker& broker, const std::string& name) {
-  const store::Group* group = broker.groups.find(name);
-  if (group == nullptr) throw Problem(404, fmt::format("consumer group '{}' does not exist", excerpt(name)), "name");
+  const store::Group* group = or_throw(broker.groups.get(name), "name");
   Json members = Json::array();
   for (const auto& [connection, member] : broker.members.roster(name))
     members.push_back(describe_client(broker, connection));

@@ -21,6 +21,8 @@ Json act_on_transactions(const Call& call);
 Json list_messages(const Call& call);
 Json get_message(const Call& call);
 Json send_message(const Call& call);
+
+// dead_letters.cc
 Json list_dead_letters(const Call& call);
 Json act_on_dead_letters(const Call& call);
 

@@ -1,6 +1,7 @@
+#include "http/messages.h"
+
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/str_replace.h>
 
 #include <set>
 
@@ -8,7 +9,6 @@
 #include "base/text.h"
 #include "broker/limits.h"
 #include "broker/names.h"
-#include "http/archive.h"
 #include "http/handlers.h"
 
 namespace escrow::http {
@@ -18,7 +18,6 @@ using broker::Position;
 using store::Cause;
 namespace names = broker::names;
 
-constexpr std::size_t kExportedPerStep = 1;  // A body may decompress to many MiB.
 constexpr std::int64_t kDefaultQueues = 4;
 
 Json dead_reason(Cause cause) {
@@ -26,6 +25,41 @@ Json dead_reason(Cause cause) {
   if (cause == Cause::kRejected) return "rejected";
   return cause == Cause::kPassedOver ? Json("passedOver") : Json();
 }
+
+std::string packed_properties(const Call& call, Millis max_delay) {
+  std::string packed;
+  const auto add = [&](const std::string& field, std::string_view name, std::string_view value) {
+    if (name.empty() || name.find_first_of("\x01\x02") != std::string_view::npos ||
+        value.find_first_of("\x01\x02") != std::string_view::npos) {
+      throw bad_field(field, "free of empty names and of the bytes 0x01 and 0x02");
+    }
+    if (!value.empty()) properties::append(packed, name, value);
+  };
+  const Json given = call.body.value("properties", Json::object());
+  if (!given.is_object()) throw bad_field("properties", "an object of strings");
+  for (const auto& property : given.items()) {
+    if (!property.value().is_string()) throw bad_field("properties", "an object of strings");
+    if (property.key() == properties::kTransactional) throw bad_field("properties", "those of a plain message");
+    add("properties", property.key(), property.value().get<std::string>());
+  }
+  add("tag", properties::kTag, call.text("tag").value_or(""));
+  add("keys", properties::kKeys, absl::StrJoin(call.texts("keys"), " "));
+  if (const auto delay = call.number("delayMs", 0, max_delay.count())) {
+    add("delayMs", "ESCROW_DELAY_MS", std::to_string(*delay));
+  }
+  return packed;
+}
+
+std::string body_to_send(const Call& call) {
+  const auto text = call.text("body");
+  const auto encoded = call.text("bodyBase64");
+  if (text.has_value() == encoded.has_value()) throw bad_field("body", "given, or else 'bodyBase64', but not both");
+  std::string body = text.value_or("");
+  if (encoded && !absl::Base64Unescape(*encoded, &body)) throw bad_field("bodyBase64", "base64");
+  return body;
+}
+
+}  // namespace
 
 Json describe_messages(Core& core, const std::vector<Position>& positions, std::size_t max_body) {
   std::vector<log::RecordRef> bodies;
@@ -61,15 +95,6 @@ Json describe_messages(Core& core, const std::vector<Position>& positions, std::
          {"content", std::move(contents[i])}});
   }
   return items;
-}
-
-// Which queues a request is about. It is asked on the core thread.
-using Scope = std::function<bool(const store::TopicConfig&, std::uint16_t queue)>;
-
-Scope dead_letter_scope(const Call& call) {
-  return [group = call.param("group")](const store::TopicConfig& topic, std::uint16_t /*queue*/) {
-    return names::is_dead_topic(topic.name) && (!group || names::group_of_dead_topic(topic.name) == *group);
-  };
 }
 
 broker::MessagePage browse(Core& core, const Scope& scope, MessageId from, bool newest_first, std::size_t limit) {
@@ -118,66 +143,6 @@ Json list_in_scope(const Call& call, const Scope& scope) {
   return page_of(describe_messages(call.core, page.found, kListedBody),
                  page.next ? std::optional(std::to_string(page.next.value)) : std::nullopt);
 }
-
-std::string packed_properties(const Call& call, Millis max_delay) {
-  std::string packed;
-  const auto add = [&](const std::string& field, std::string_view name, std::string_view value) {
-    if (name.empty() || name.find_first_of("\x01\x02") != std::string_view::npos ||
-        value.find_first_of("\x01\x02") != std::string_view::npos) {
-      throw bad_field(field, "free of empty names and of the bytes 0x01 and 0x02");
-    }
-    if (!value.empty()) properties::append(packed, name, value);
-  };
-  const Json given = call.body.value("properties", Json::object());
-  if (!given.is_object()) throw bad_field("properties", "an object of strings");
-  for (const auto& property : given.items()) {
-    if (!property.value().is_string()) throw bad_field("properties", "an object of strings");
-    if (property.key() == properties::kTransactional) throw bad_field("properties", "those of a plain message");
-    add("properties", property.key(), property.value().get<std::string>());
-  }
-  add("tag", properties::kTag, call.text("tag").value_or(""));
-  add("keys", properties::kKeys, absl::StrJoin(call.texts("keys"), " "));
-  if (const auto delay = call.number("delayMs", 0, max_delay.count())) {
-    add("delayMs", "ESCROW_DELAY_MS", std::to_string(*delay));
-  }
-  return packed;
-}
-
-std::string body_to_send(const Call& call) {
-  const auto text = call.text("body");
-  const auto encoded = call.text("bodyBase64");
-  if (text.has_value() == encoded.has_value()) throw bad_field("body", "given, or else 'bodyBase64', but not both");
-  std::string body = text.value_or("");
-  if (encoded && !absl::Base64Unescape(*encoded, &body)) throw bad_field("bodyBase64", "base64");
-  return body;
-}
-
-// Spreadsheets run a cell that starts like a formula, even in quotes.
-std::string csv_cell(const Json& value) {
-  if (value.is_null()) return "";
-  if (value.is_number()) return dump(value);
-  const std::string text = value.is_string() ? Json::parse(dump(value)).get<std::string>() : dump(value);
-  const std::size_t first = text.find_first_not_of(' ');
-  const bool formula =
-      first != std::string::npos && std::string_view("=+-@\t\r\n").find(text[first]) != std::string_view::npos;
-  return fmt::format("\"{}{}\"", formula ? "'" : "", absl::StrReplaceAll(text, {{"\"", "\"\""}}));
-}
-
-constexpr std::string_view kCsvHeader =
-    "id,group,topic,storedAt,attempts,deadReason,messageId,tag,keys,properties,bodyEncoding,body\r\n";
-
-std::string csv_row(const Json& message) {
-  std::vector<std::string> cells;
-  for (const char* name : {"id", "group", "topic", "storedAt", "attempts", "deadReason"})
-    cells.push_back(csv_cell(message[name]));
-  Json content = message["content"];
-  content["keys"] = absl::StrJoin(content["keys"].get<std::vector<std::string>>(), " ");
-  for (const char* name : {"messageId", "tag", "keys", "properties", "bodyEncoding", "body"})
-    cells.push_back(csv_cell(content[name]));
-  return absl::StrJoin(cells, ",") + "\r\n";
-}
-
-}  // namespace
 
 Json list_messages(const Call& call) {
   const auto name = call.param("topic");
@@ -241,50 +206,6 @@ Json send_message(const Call& call) {
   if (!stored) throw Problem(stored.error(), stored.error().fault == Fault::kInvalid ? "queue" : "topic");
   call.audit(fmt::format("send message {} to topic {}", (*stored)["id"].get<std::string>(), topic));
   return *stored;
-}
-
-Json list_dead_letters(const Call& call) { return list_in_scope(call, dead_letter_scope(call)); }
-
-Json act_on_dead_letters(const Call& call) {
-  call.expect_fields({"action", "ids"});
-  constexpr std::array<std::string_view, 2> kActions{"replay", "delete"};
-  const std::string action = call.required_text("action");
-  const bool replay = choose("action", action, kActions) == 0;
-  Json outcomes = Json::array();
-  for (const std::string& id : call.ids()) {
-    const auto record = find_record(call.core, MessageId(parse_integer<std::uint64_t>(id).value_or(0)));
-    const Result<bool> changed = call.core.call([&](broker::Broker& broker) -> Result<bool> {
-      if (!record || record->type != store::Type::kPublished ||
-          !names::is_dead_topic(broker.context.catalog().topic(record->delivery.topic).config.name)) {
-        return fail(Fault::kNotFound, "there is no such dead letter");
-      }
-      if (replay) return broker.retries.replay(record->delivery.key(), record->offset, record->id);
-      return broker.retries.discard(record->delivery.key(), record->offset, record->id);
-    });
-    if (changed && *changed) call.audit(fmt::format("{} dead letter {}", action, id));
-    outcomes.push_back(outcome_of(id, changed));
-  }
-  return {{"results", std::move(outcomes)}};
-}
-
-Download export_dead_letters(const Call& call) {
-  constexpr std::array<std::string_view, 2> kFormats{"jsonl", "csv"};
-  const std::string format = call.param("format").value_or("jsonl");
-  const bool csv = choose("format", format, kFormats) == 1;
-  call.audit(fmt::format("export the dead letters of {}", excerpt(call.param("group").value_or("all groups"))));
-  auto next = [&core = call.core, scope = dead_letter_scope(call), csv, from = MessageId(), begun = false]() mutable {
-    std::string piece(csv && !begun ? kCsvHeader : "");
-    while (piece.empty() || !begun) {
-      if (std::exchange(begun, true) && !from) break;
-      const broker::MessagePage page = browse(core, scope, from, false, kExportedPerStep);
-      from = page.next;
-      const Json messages = describe_messages(core, page.found, kWholeBody);
-      if (messages.size() != page.found.size()) throw Problem(503, "retention moved a dead letter during the export");
-      for (const Json& message : messages) piece += csv ? csv_row(message) : dump(message) + '\n';
-    }
-    return piece;
-  };
-  return {csv ? "text/csv; charset=utf-8" : "application/x-ndjson", "dead-letters." + format, std::move(next)};
 }
 
 }  // namespace escrow::http

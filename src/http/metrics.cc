@@ -3,6 +3,7 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include "base/forwarding_folder.h"
 #include "broker/survey.h"
 #include "http/standing.h"
 
@@ -10,25 +11,19 @@ namespace escrow::http {
 namespace {
 
 // A direct write does most of the waiting, so it counts toward the sync that follows. One thread writes a given file.
-class TimedFile final : public File {
+class TimedFile final : public ForwardingFile {
  public:
-  TimedFile(std::shared_ptr<File> file, prometheus::Histogram& syncs) : file_(std::move(file)), syncs_(syncs) {}
+  TimedFile(std::shared_ptr<File> file, prometheus::Histogram& syncs)
+      : ForwardingFile(std::move(file)), syncs_(syncs) {}
 
   Status write(std::uint64_t offset, std::span<const std::string_view> pieces) override {
-    return timed([&] { return file_->write(offset, pieces); });
+    return timed([&] { return ForwardingFile::write(offset, pieces); });
   }
   Status sync() override {
-    Status synced = timed([&] { return file_->sync(); });
+    Status synced = timed([&] { return ForwardingFile::sync(); });
     syncs_.Observe(std::exchange(spent_, {}).count());
     return synced;
   }
-
-  Result<std::size_t> read(std::uint64_t offset, std::span<char> into) override { return file_->read(offset, into); }
-  bool read_cached(std::uint64_t offset, std::span<char> into) override { return file_->read_cached(offset, into); }
-  void will_read(std::uint64_t offset, std::uint64_t size) override { file_->will_read(offset, size); }
-  Status allocate(std::uint64_t size) override { return file_->allocate(size); }
-  Status truncate(std::uint64_t size) override { return file_->truncate(size); }
-  Result<std::uint64_t> size() override { return file_->size(); }
 
  private:
   template <class Work>
@@ -39,31 +34,22 @@ class TimedFile final : public File {
     return status;
   }
 
-  std::shared_ptr<File> file_;
   prometheus::Histogram& syncs_;
   std::chrono::duration<double> spent_{};
 };
 
-class TimedFolder final : public Folder {
+class TimedFolder final : public ForwardingFolder {
  public:
-  TimedFolder(Folder& folder, prometheus::Histogram& syncs) : folder_(folder), syncs_(syncs) {}
+  TimedFolder(Folder& folder, prometheus::Histogram& syncs) : ForwardingFolder(folder), syncs_(syncs) {}
 
   Result<std::shared_ptr<File>> open(const std::string& name, OpenMode mode) override {
-    auto file = folder_.open(name, mode);
+    auto file = ForwardingFolder::open(name, mode);
     // Only segments, which one thread writes. The witness is synced by another, and holds up no reply.
     if (!file || mode == OpenMode::kRead || !log::parse_segment_name(name)) return file;
     return std::shared_ptr<File>(std::make_shared<TimedFile>(*file, syncs_));
   }
 
-  Result<std::vector<std::string>> list() override { return folder_.list(); }
-  Status remove(const std::string& name) override { return folder_.remove(name); }
-  Status rename(const std::string& from, const std::string& to) override { return folder_.rename(from, to); }
-  Status sync() override { return folder_.sync(); }
-  Result<DiskSpace> space() override { return folder_.space(); }
-  [[nodiscard]] std::string path_of(const std::string& name) const override { return folder_.path_of(name); }
-
  private:
-  Folder& folder_;
   prometheus::Histogram& syncs_;
 };
 

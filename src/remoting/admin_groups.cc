@@ -43,13 +43,6 @@ const char* name_of(store::StartPolicy policy) {
   return policy == store::StartPolicy::kTimestamp ? "CONSUME_FROM_TIMESTAMP" : "CONSUME_FROM_LAST_OFFSET";
 }
 
-Result<const store::Group*> existing_group(Request& request, std::string_view field) {
-  const std::string_view name = request.text(field);
-  ESCROW_TRY(request.valid());
-  if (const store::Group* group = request.broker.groups.find(name)) return group;
-  return fail(Fault::kNoGroup, "consumer group '{}' does not exist", excerpt(name));
-}
-
 }  // namespace
 
 Status put_group(Request& request) {
@@ -78,7 +71,8 @@ Status delete_group(Request& request) {
 }
 
 Status get_group(Request& request) {
-  const auto group = existing_group(request, "group");
+  const auto group = request.broker.groups.get(request.text("group"));
+  ESCROW_TRY(request.valid());
   ESCROW_TRY(group);
   request.reply.body(group_config((*group)->config).str());
   return {};

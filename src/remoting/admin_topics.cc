@@ -8,8 +8,6 @@ namespace {
 
 using json::object;
 
-constexpr std::size_t kMaxAttributes = 64;
-
 json::Text topic_config(const store::TopicConfig& topic) {
   return object({{"attributes", object({topic.attributes.begin(), topic.attributes.end()})},
                  {"order", topic.ordered},
@@ -33,8 +31,6 @@ Status change_attributes(store::TopicConfig& topic, std::string_view changes) {
     std::erase_if(topic.attributes, [&](const auto& old) { return old.first == attribute.first; });
     if (change[0] == '+') topic.attributes.push_back(attribute);
   }
-  if (topic.attributes.size() > kMaxAttributes)
-    return fail(Fault::kInvalid, "a topic may have at most {} attributes", kMaxAttributes);
   return {};
 }
 

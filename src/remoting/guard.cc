@@ -7,12 +7,6 @@
 namespace escrow::remoting {
 namespace {
 
-// RocketMQ's name server asks for no keys, so clients expect routes without. That also lets a client with wrong keys
-// get as far as an error that says so.
-bool is_public(wire::RequestCode code) {
-  return code == wire::RequestCode::kGetRouteInfoByTopic || code == wire::RequestCode::kGetBrokerClusterInfo;
-}
-
 Status check_rights_in_body(const Request& request) {
   const auto body = json::Value::parse(request.frame.body);
   ESCROW_TRY(body);
@@ -112,8 +106,14 @@ bool would_misread_a_refusal(const wire::Frame& frame) {
 
 }  // namespace
 
+bool asks_for_route(wire::RequestCode code) {
+  return code == wire::RequestCode::kGetRouteInfoByTopic || code == wire::RequestCode::kGetBrokerClusterInfo;
+}
+
 bool guard(Request& request) {
-  if (is_public(request.frame.request())) return true;
+  // RocketMQ's name server asks for no keys, so clients expect routes without. That also lets a client with wrong keys
+  // get as far as an error that says so.
+  if (asks_for_route(request.frame.request())) return true;
   const Status allowed = check_access(request);
   if (allowed) return true;
 

@@ -4,6 +4,9 @@
 
 namespace escrow::remoting {
 
+// Whether the request is one of the two that tell a client where the brokers are.
+bool asks_for_route(wire::RequestCode code);
+
 // While there are accounts, every request passes here before its handler. Checks the signature and the rights that
 // the request's own fields call for, and sets `request.caller` for those that depend on a stored message. If it returns
 // false, it has refused the request.

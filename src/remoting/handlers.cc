@@ -76,13 +76,13 @@ constexpr auto kRoutes = std::to_array<Route>({
     {kGetProducerConnectionList, get_producer_connections},
 });
 
-bool asks_for_route(wire::RequestCode code) { return code == kGetRouteInfoByTopic || code == kGetBrokerClusterInfo; }
-
 Status unsupported(Request& request) {
   const std::string_view name = wire::name_of(request.frame.request());
   Error error = fail(Fault::kUnsupported, "request {} ({}) is not supported", request.frame.code,
                      name.empty() ? "unknown" : name);
-  if (request.service.first_mention(error.message)) {
+  Service& service = request.service;
+  if (name.empty() ? service.refusals.worth_logging(error.message, request.broker.context.now)
+                   : service.first_mention(error.message)) {
     say::warning("{}; first sent by {}", error.message, request.session.link().remote().text());
   }
   return error;

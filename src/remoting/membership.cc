@@ -1,8 +1,5 @@
-#include <algorithm>
-
 #include "base/logging.h"
-#include "broker/directory.h"
-#include "broker/disagreement.h"
+#include "broker/assignment.h"
 #include "broker/names.h"
 #include "remoting/handlers.h"
 #include "remoting/shapes.h"
@@ -49,7 +46,7 @@ Status heartbeat(Request& request) {
                                      request.frame.version));
   // One process sends one heartbeat for all its groups, so a group that is refused must not shut out the others.
   const auto report = [&](const Status& status) {
-    if (status || !request.service.first_mention(status.error().message)) return;
+    if (status || !request.service.refusals.worth_logging(status.error().message, broker.context.now)) return;
     say::warning("ignoring part of the heartbeat of {}: {}", broker.clients.at(connection).name(),
                  status.error().message);
   };
@@ -126,45 +123,23 @@ Status lock_queues(Request& request) {
 Status assign_queues(Request& request) {
   const auto body = json::Value::parse(request.frame.body);
   ESCROW_TRY(body);
-  const std::string name = (*body)["topic"].text();
   const std::string strategy = (*body)["strategyName"].text();
   if (strategy != "AVG" && strategy != "AVG_BY_CIRCLE") {
     return fail(Fault::kInvalid, "the broker assigns by AVG or AVG_BY_CIRCLE, not by '{}'", excerpt(strategy));
   }
-  const bool broadcast = (*body)["messageModel"].text() == "BROADCASTING";
-  const store::Group* group = request.broker.groups.find((*body)["consumerGroup"].text());
-  // A client asks any one of the topic's shards for its share of them all.
-  const auto route = route_of(request.broker.context, request.broker.topics, name);
+  const broker::ShareQuery query{
+      .connection = request.session.id(),
+      .client = (*body)["clientId"].text(),
+      .group = (*body)["consumerGroup"].text(),
+      .topic = (*body)["topic"].text(),
+      .how = strategy == "AVG" ? broker::Allocation::kBlocks : broker::Allocation::kRoundRobin,
+      .broadcast = (*body)["messageModel"].text() == "BROADCASTING"};
+  broker::Broker& broker = request.broker;
   std::vector<json::Text> assignments;
-  const auto assign = [&](std::string_view broker_name, int queue, const char* mode) {
-    assignments.push_back(object({{"messageQueue", message_queue(broker_name, name, queue)}, {"mode", mode}}));
-  };
-  if (!broadcast && group != nullptr && std::ranges::count(group->config.popped, name) != 0) {
-    if (route) {
-      for (const broker::Placement& placement : *route) assign(placement.shard.broker_name, -1, "POP");
-    } else {
-      assign(request.broker.context.config.broker_name, -1, "POP");
-    }
-    request.reply.body(object({{"messageQueueAssignments", array(assignments)}}).str());
-    return {};
-  }
-  const auto how = strategy == "AVG" ? broker::Allocation::kBlocks : broker::Allocation::kRoundRobin;
-  std::vector<std::pair<std::string_view, int>> queues;
-  if (route) {
-    for (const auto& [shard, topic] : *route) {
-      for (int queue = 0; queue < topic.read_queues; ++queue) queues.emplace_back(shard.broker_name, queue);
-    }
-  }
-
-  const std::string client = (*body)["clientId"].text();
-  const std::vector<std::string> ids =
-      broadcast ? std::vector{client}
-                : request.broker.members.client_ids((*body)["consumerGroup"].text(), request.session.id());
-  if (const auto self = std::ranges::find(ids, client); self != ids.end()) {
-    for (const auto index :
-         allocate_queues(how, queues.size(), ids.size(), static_cast<std::size_t>(self - ids.begin()))) {
-      assign(queues[index].first, queues[index].second, "PULL");
-    }
+  for (const auto& [broker_name, queue] :
+       share_of(broker.context, broker.topics, broker.groups, broker.members, query)) {
+    assignments.push_back(object(
+        {{"messageQueue", message_queue(broker_name, query.topic, queue)}, {"mode", queue < 0 ? "POP" : "PULL"}}));
   }
   request.reply.body(object({{"messageQueueAssignments", array(assignments)}}).str());
   return {};

@@ -1,5 +1,4 @@
 #include "base/logging.h"
-#include "broker/names.h"
 #include "protocol/recall_handle.h"
 #include "remoting/handlers.h"
 #include "wire/batch.h"
@@ -53,6 +52,7 @@ Result<broker::Send> decode_send(Request& request) {
   if (send.is_batch || send.is_bundle) {
     std::vector<wire::BatchEntry> entries;
     ESCROW_TRY(wire::parse_batch(request.frame.body, entries));
+    if (send.is_batch) send.batch_properties = parts.front().properties;
     parts.clear();
     for (const auto& entry : entries)
       parts.push_back({static_cast<std::uint32_t>(entry.flag), entry.properties, entry.body});
@@ -112,30 +112,17 @@ void submit(Request& request, const broker::Send& send) {
   if (request.broker.sends.under_pressure()) request.session.slow_down();
 }
 
-// Nobody would repeat a one-way send, a consumer's retry is no new work, and a later send could pass an ordered one.
-bool may_be_shed(const Request& request, const broker::Send& command) {
-  const auto is_ordered = [](const broker::Send::Part& part) {
-    return !broker::Directives::read(part.properties).order_key.empty();
-  };
-  return !request.reply.one_way() && !broker::names::is_retry_topic(command.topic) &&
-         std::ranges::none_of(command.parts, is_ordered);
-}
-
-void shed(Request& request) {
-  ++request.broker.context.counters.refused_sends;
-  request.reply.send(When::kSettled, ResultCode::kServiceNotAvailable,
-                     "the broker is overloaded, and takes verdicts first; try again",
-                     [](wire::FrameWriter&, Session&) {});
-}
-
 }  // namespace
 
 Status send(Request& request) {
   const auto command = decode_send(request);
   ESCROW_TRY(command);
   request.session.note_send();
-  if (request.session.chase().chasing() && may_be_shed(request, *command)) {
-    shed(request);
+  const bool in_the_way = request.session.chase().chasing() && !request.reply.one_way();
+  if (const Status taken = in_the_way ? request.broker.sends.shed(*command) : Status(); !taken) {
+    // Held, so that it leaves at the end of the chase.
+    request.reply.send(When::kSettled, ResultCode::kServiceNotAvailable, taken.error().message,
+                       [](wire::FrameWriter&, Session&) {});
   } else {
     submit(request, *command);
   }

@@ -34,7 +34,7 @@ class Service {
   [[nodiscard]] Session* session(ConnectionId id) const;
   // Messages published and delivered per second, over the last few.
   [[nodiscard]] std::pair<double, double> rates() const { return rates_; }
-  // True the first time for each subject, so that a client cannot flood the log.
+  // True the first time for each subject. For subjects that clients can make up without end, use `refusals`.
   bool first_mention(const std::string& subject);
 
   // Memory that one request at a time uses.

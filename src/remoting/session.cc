@@ -48,7 +48,8 @@ std::size_t Session::receive(std::string_view input) {
     if (size && (*size == 0 || *size > rest.size())) break;
     const auto frame = size ? service_.scratch.parser.parse(rest.substr(0, *size)) : size.error();
     if (!frame) {
-      if (service_.first_mention("malformed " + link_.remote().host() + frame.error().message)) {
+      if (service_.refusals.worth_logging(link_.remote().host() + frame.error().message,
+                                          service_.broker().context.now)) {
         say::warning("closing the connection from {}: {}", link_.remote().text(), frame.error().message);
       }
       link_.close();

@@ -19,12 +19,8 @@ inline json::Text message_queue(std::string_view broker_name, std::string_view t
   return json::object({{"brokerName", broker_name}, {"queueId", queue}, {"topic", topic}});
 }
 
-inline json::Text message_queue(const broker::Context& context, std::string_view topic, int queue) {
-  return message_queue(context.config.broker_name, topic, queue);
-}
-
 inline json::Text message_queue(const broker::Context& context, store::QueueKey key) {
-  return message_queue(context, context.catalog().topic(key.topic).config.name, key.queue);
+  return message_queue(context.config.broker_name, context.catalog().topic(key.topic).config.name, key.queue);
 }
 
 // When the message before `offset` was stored, or 0.

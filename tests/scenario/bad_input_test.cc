@@ -200,5 +200,20 @@ TEST(Outage, RefusesAllButRoutesInWaysThatClientsRetryAndAsksAboutNothing) {
   EXPECT_EQ(producer.take_checks().at(0).half, half);
 }
 
+TEST(MalformedFrames, AreStillLoggedAfterThousandsOfKinds) {
+  SimNode node;
+  const auto announce = [&](std::uint32_t size) {
+    Buffer bytes;
+    bytes.append_big_endian(size);
+    node.connect().post_bytes(std::string(bytes.view()) + "12345678");
+  };
+  for (std::uint32_t i = 0; i < 1001; ++i) announce(kGiB + i);
+  const std::size_t logged = node.log_lines_with("closing the connection");
+  EXPECT_LE(logged, 50U);
+  node.jump(1min);
+  announce(kGiB - 1);
+  EXPECT_EQ(node.log_lines_with("closing the connection"), logged + 1);
+}
+
 }  // namespace
 }  // namespace escrow::testing

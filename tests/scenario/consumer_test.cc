@@ -186,6 +186,36 @@ TEST_P(ConsumerPull, ConsumerTopicOrGroupMayGoDuringARead) {
   EXPECT_EQ(staying.link->take_response(poll).value().result(), kTopicNotExist);
 }
 
+TEST_P(ConsumerPull, GetsNothingOfATopicThatWasMadeAnewDuringItsRead) {
+  for (int i = 0; i < 8; ++i) producer.send("orders", std::string(64 * kKiB, 'x'));
+  restart();
+  node.disk.set_cache_cold(true);
+  SimConsumer consumer(node, "billing");
+  consumer.subscribe("orders");
+  ASSERT_FALSE(pulled(consumer, 7).empty());  // Brings the index in, so that the next pull waits for bodies.
+  node.readers_stalled = true;
+  const auto poll = long_poll(consumer, 0);
+  node.connect().call(kDeleteTopicInBroker, {{"topic", "orders"}});
+  producer.send("orders", "new");
+  node.readers_stalled = false;
+  node.run();
+  const Received reply = consumer.link->take_response(poll).value();
+  EXPECT_EQ(text_of(messages_in(reply.body)).substr(0, 8), "new");
+  EXPECT_EQ(reply.number("nextBeginOffset"), 1);
+}
+
+TEST_P(ConsumerPull, IsAnsweredWhenTheClockIsSetBackEvenBehindANewerOne) {
+  create_topic(node, "orders", 1);
+  SimConsumer consumer(node, "billing");
+  consumer.subscribe("orders");
+  const auto older = long_poll(consumer, 0);
+  node.broker().set_time(node.now -= 1h);
+  const auto newer = long_poll(consumer, 0);
+  node.run();
+  EXPECT_EQ(consumer.link->take_response(older).value().result(), kPullNotFound);
+  EXPECT_FALSE(consumer.link->take_response(newer));
+}
+
 ESCROW_SCENARIOS(ConsumerOffsets);
 
 TEST_P(ConsumerOffsets, AreCoalescedAndNoPullWaitsForThem) {
@@ -238,6 +268,19 @@ TEST_P(ConsumerOffsets, ResetWinsOverARunningConsumer) {
   EXPECT_EQ(consumer.link->take_response(poll).value().number("nextBeginOffset"), 0);
 }
 
+TEST_P(ConsumerOffsets, ResetThatNobodyHeardOfGoesWithItsTopic) {
+  producer.send("orders", "old");
+  SimConsumer consumer(node, "billing");
+  consumer.subscribe("orders");
+  ASSERT_EQ(node.connect()
+                .call(kInvokeBrokerToResetOffset, {{"group", "billing"}, {"topic", "orders"}, {"isForce", "true"}})
+                .result(),
+            kSuccess);
+  node.connect().call(kDeleteTopicInBroker, {{"topic", "orders"}});
+  producer.send("orders", "new");
+  EXPECT_EQ(pulled(consumer, 0), "new");
+}
+
 TEST_P(ConsumerOffsets, ResetReachesEachBroadcasterAndOutlastsNoneOfThem) {
   producer.send("orders", "a");
   SimConsumer first(node, "billing", "first");
@@ -257,6 +300,28 @@ TEST_P(ConsumerOffsets, ResetReachesEachBroadcasterAndOutlastsNoneOfThem) {
 }
 
 ESCROW_SCENARIOS(ConsumerMembers);
+
+TEST_P(ConsumerMembers, AreAssignedTheirShareOfTheQueues) {
+  create_topic(node, "orders", 3);
+  SimConsumer first(node, "billing", "a");
+  SimConsumer second(node, "billing", "b");
+  first.subscribe("orders");
+  second.subscribe("orders");
+  const auto share = [&](const char* client, const char* strategy, const char* model = "CLUSTERING") {
+    const std::string query = fmt::format(
+        R"({{"topic":"orders","consumerGroup":"billing","clientId":"{}","strategyName":"{}","messageModel":"{}"}})",
+        client, strategy, model);
+    const std::string body = first.link->call(kQueryAssignment, {}, query).body;
+    std::string queues;
+    for (const char* queue : {"0", "1", "2"})
+      queues += mentions(body, std::string(R"("queueId":)") + queue) ? queue : "";
+    return queues;
+  };
+  EXPECT_EQ(share("a", "AVG") + " " + share("b", "AVG"), "01 2");
+  EXPECT_EQ(share("a", "AVG_BY_CIRCLE") + " " + share("b", "AVG_BY_CIRCLE"), "02 1");
+  EXPECT_EQ(share("stranger", "AVG"), "");
+  EXPECT_EQ(share("b", "AVG", "BROADCASTING"), "012");
+}
 
 TEST_P(ConsumerMembers, AreToldWhenOneJoinsOrLeaves) {
   SimConsumer a(node, "billing", "a");

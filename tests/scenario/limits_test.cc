@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "broker/broker.h"
+#include "support/results.h"
 #include "support/scenario.h"
 #include "wire/batch.h"
 
@@ -127,6 +128,36 @@ TEST_F(Limits, SubscriptionsOfAGroup) {
   EXPECT_EQ(node.log_lines_with("10000 topics"), 1U);
 }
 
+TEST_F(Limits, SubscriptionsOfAGroupDoNotPileUp) {
+  ASSERT_TRUE(node.broker().groups.put({.name = "billing"}));
+  for (std::size_t i = 1; i < limits::kSubscriptionsPerGroup; ++i) {
+    store().append(store::Subscription{.group = "billing", .topic = fmt::format("t{}", i)});
+  }
+  EXPECT_TRUE(joins("a", "billing", R"({"topic":"last"})"));
+  join("a", "billing", R"({"topic":"more"})");
+  EXPECT_EQ(node.log_lines_with("10000 topics"), 1U);
+  EXPECT_EQ(store().catalog().group("billing")->subscriptions.size(), limits::kSubscriptionsPerGroup);
+}
+
+TEST_F(Limits, SubscriptionsOfAllConsumers) {
+  SimConsumer hoarder(node, "billing", "hoarder");
+  hoarder.heartbeat();
+  broker::Member member;
+  member.topics["orders"].expression.assign(128 * (limits::kSubscriptions - 4), 'x');
+  ASSERT_TRUE(node.broker().members.join(node.broker().clients.with_id("hoarder"), "billing", std::move(member)));
+  const auto members_of = [&](const char* group) { return node.broker().members.roster(group).size(); };
+
+  SimConsumer last(node, "shipping", "last");
+  last.subscribe("orders");
+  last.heartbeat();
+  EXPECT_EQ(members_of("shipping"), 1U);
+  EXPECT_EQ(node.log_lines_with("1000000 subscriptions"), 0U);
+  EXPECT_FALSE(joins("more", "audit"));
+  EXPECT_EQ(node.log_lines_with("1000000 subscriptions"), 1U);
+  last.link->close();
+  EXPECT_TRUE(joins("more", "audit", R"({"topic":"orders"})"));
+}
+
 // Without this limit, a client that came back under ever new ids would make a record too large for the log.
 TEST_F(Limits, MembersOfAGroupWithThoseThatJustLeft) {
   ASSERT_TRUE(node.broker().groups.put({.name = "billing"}));
@@ -142,6 +173,47 @@ TEST_F(Limits, MembersOfAGroupWithThoseThatJustLeft) {
   producer.reconnect();
   node.jump(61s);
   EXPECT_TRUE(joins("new", "billing"));
+}
+
+TEST_F(Limits, LocksOfAllGroups) {
+  store::LocksSet deleted{"deleted"};
+  for (std::uint32_t i = 2; i < limits::kLocks; ++i) deleted.holders.push_back({{TopicId(i)}, "gone"});
+  store().append(std::move(deleted));
+  store().append(store::LocksSet{"abandoned", {{{TopicId(1)}, "gone"}}});
+  broker::Locks locks(node.broker().context, node.broker().groups);  // As after a restart, which would take long.
+  ASSERT_TRUE(node.broker().groups.remove("deleted", false));
+
+  const store::QueueKey first{TopicId(1), 0};
+  const store::QueueKey second{TopicId(1), 1};
+  const auto lock = [&](std::vector<store::QueueKey> queues) -> Result<std::vector<store::QueueKey>> {
+    ESCROW_TRY(locks.acquire("billing", "a", queues));
+    return queues;
+  };
+  EXPECT_EQ(must(lock({first})), std::vector{first});
+  EXPECT_THAT(lock({second}), Fails(Fault::kForbidden, "200000 queue locks"));
+  EXPECT_EQ(must(lock({second, first})), std::vector{first});
+
+  node.jump(31s);
+  EXPECT_EQ(must(lock({second})), std::vector{second});
+  EXPECT_TRUE(store().catalog().group("abandoned")->locks.empty());
+  EXPECT_EQ(store().catalog().group("billing")->locks.size(), 2U);
+}
+
+TEST_F(Limits, LookupsByKeyOfAllConnections) {
+  producer.send("orders", std::string(kMiB, 'x'), {{"KEYS", "k"}});
+  const auto refusals_among = [&](std::size_t searches, const std::string& key) {
+    std::size_t refused = 0;
+    const auto note = [&](const Status& status) { refused += !status && mentions(status.error().message, "64 MiB"); };
+    for (std::size_t i = 0; i < searches; ++i) {
+      node.broker().lookup.by_key(
+          {.topic = "orders", .key = key, .to = kNever, .max_messages = 2}, [](auto&) { return true; }, note);
+    }
+    node.run();
+    return refused;
+  };
+  EXPECT_EQ(refusals_among((limits::kSearchBytes / limits::kSearchOverhead) + 3, "other"), 3U);
+  EXPECT_GT(refusals_among(60, "k"), 0U);
+  EXPECT_EQ(refusals_among(8, "k"), 0U);
 }
 
 TEST_F(Limits, LocksThatOutgrowOneRecordAreRestated) {

@@ -1,3 +1,5 @@
+#include "broker/broker.h"
+#include "broker/key_walk.h"
 #include "support/scenario.h"
 #include "wire/message_record.h"
 
@@ -88,6 +90,25 @@ TEST_P(Lookup, FindsADeadLetterByItsKey) {
   restart();
   EXPECT_EQ(by_key(node, "order-42", {{"topic", "%DLQ%billing"}}), "a");
   EXPECT_EQ(by_key(node, "order-42"), "a");
+}
+
+TEST_P(Lookup, AWalkOfTheKeyIndexGoesOnWhereAnotherEnded) {
+  std::vector<LogPosition> sent;
+  for (int i = 0; i < 3; ++i) sent.emplace_back(id_of(producer.send("orders", "a", {{"KEYS", "k k"}})));
+  const auto all_of = [&](broker::KeyWalk& walk) {
+    std::vector<LogPosition> all;
+    for (bool more = true; more; all.insert(all.end(), walk.found().begin(), walk.found().end())) {
+      walk.step(node.broker().context.store, [&](bool goes_on) { more = goes_on; });
+      node.run();
+    }
+    return all;
+  };
+  broker::KeyWalk first(store::key_hash("k"), 2);
+  EXPECT_EQ(all_of(first), (std::vector{sent[2], sent[1]}));
+  EXPECT_TRUE(first.cut_short());
+  broker::KeyWalk rest(store::key_hash("k"), 2, sent[1]);
+  EXPECT_EQ(all_of(rest), std::vector{sent[0]});
+  EXPECT_FALSE(rest.cut_short());
 }
 
 TEST_P(Lookup, OffsetByTime) {

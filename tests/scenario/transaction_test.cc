@@ -1,6 +1,7 @@
 #include <random>
 
 #include "support/scenario.h"
+#include "wire/batch.h"
 
 namespace escrow::testing {
 namespace {
@@ -27,6 +28,22 @@ TEST_P(Transactions, HalfIsHiddenUntilItsCommitAndThenDeliveredOnce) {
   EXPECT_EQ(message.properties.at("shop"), "7");
   EXPECT_EQ(message.properties.at("UNIQ_KEY"), half.unique_key);
   EXPECT_EQ(node.log_lines_with("conflict"), 0U);
+}
+
+TEST_P(Transactions, HalfIsOneInAnyLetterCase) {
+  producer.send("orders", "paid", {{"TRAN_MSG", "tRUE"}});
+  EXPECT_EQ(delivered(), "");
+}
+
+TEST_P(Transactions, BatchThatIsSentAsAHalfOrWithADelayIsRefused) {
+  Buffer batch;
+  wire::append_batch_entry(batch, {.body = "sent on", .properties = "TRAN_MSG\1true"});
+  const auto send = [&](const Fields& fields) { return producer.link->call(kSendBatchMessage, fields, batch.view()); };
+  EXPECT_EQ(send(producer.half_fields("orders")).result(), kMessageIllegal);
+  EXPECT_EQ(send(producer.send_fields("orders", {{"DELAY", "3"}})).result(), kMessageIllegal);
+  EXPECT_EQ(delivered(), "");
+  EXPECT_EQ(send(producer.send_fields("orders")).result(), kSuccess);
+  EXPECT_EQ(delivered(), "sent on");
 }
 
 TEST_P(Transactions, IdsAreNeverReused) {

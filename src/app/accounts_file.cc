@@ -1,6 +1,7 @@
 #include "app/accounts_file.h"
 
 #include <fmt/format.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <sstream>
 #include <vector>
 
 #include "base/text.h"
@@ -127,6 +129,35 @@ Result<broker::Account> read_account(const YAML::Node& node) {
   return account;
 }
 
+// Throws if a document starts where the last one did.
+class Headway final : public YAML::EventHandler {
+  using Mark = const YAML::Mark&;
+  using Text = const std::string&;
+
+  void OnDocumentStart(Mark mark) override {
+    if (std::exchange(position_, mark.pos) == mark.pos) throw YAML::ParserException(mark, "no headway");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(Mark, YAML::anchor_t) override {}
+  void OnAlias(Mark, YAML::anchor_t) override {}
+  void OnScalar(Mark, Text, YAML::anchor_t, Text) override {}
+  void OnSequenceStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(Mark, Text, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  int position_ = -1;
+};
+
+// At a comma outside any brackets, YAML::LoadAll by itself makes empty documents until memory runs out.
+std::vector<YAML::Node> load_documents(const std::string& text) {
+  std::istringstream input(text);
+  Headway headway;
+  for (YAML::Parser parser(input); parser.HandleNextDocument(headway);) {
+  }
+  return YAML::LoadAll(text);
+}
+
 Result<broker::Accounts> read_accounts(const std::vector<YAML::Node>& documents) {
   broker::Accounts accounts;
   for (const YAML::Node& document : documents) {
@@ -154,7 +185,7 @@ Result<broker::Accounts> read_accounts(const std::vector<YAML::Node>& documents)
 
 Result<broker::Accounts> parse_accounts(const std::string& text, std::string_view origin) {
   try {
-    auto accounts = read_accounts(YAML::LoadAll(text));
+    auto accounts = read_accounts(load_documents(text));
     if (!accounts) return fail(Fault::kInvalid, "{} {}", origin, accounts.error().message);
     return accounts;
   } catch (const YAML::Exception& error) {

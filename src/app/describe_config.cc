@@ -4,6 +4,8 @@
 
 #include "app/security.h"
 #include "app/settings_table.h"
+#include "app/wiring.h"
+#include "etcd/registry.h"
 
 namespace escrow::app {
 
@@ -24,6 +26,7 @@ Status describe_config(const Settings& settings) {
 
   const auto security = Security::read(settings);
   ESCROW_TRY(security);
+  if (settings.clustered()) ESCROW_TRY(etcd::check_options(etcd_options(settings)));
   fmt::print("\nAccess  {}\nTLS     {}\nThe settings are valid.\n", describe_access(settings, *security),
              describe_tls(settings, *security));
   return {};

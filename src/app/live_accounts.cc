@@ -4,7 +4,6 @@
 #include <openssl/sha.h>
 
 #include <array>
-#include <condition_variable>
 
 #include "app/accounts_file.h"
 #include "app/text_file.h"
@@ -68,12 +67,7 @@ void LiveAccounts::poll() {
 }
 
 void LiveAccounts::watch() {
-  watcher_ = std::jthread([this](const std::stop_token& stop) {
-    std::mutex idle;
-    std::unique_lock lock(idle);
-    std::condition_variable_any wake;
-    while (!wake.wait_for(lock, stop, kPollInterval, [&] { return stop.stop_requested(); })) poll();
-  });
+  watcher_.emplace(kPollInterval, [this] { poll(); });
 }
 
 std::shared_ptr<const broker::Accounts> LiveAccounts::current() const {

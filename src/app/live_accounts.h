@@ -3,9 +3,10 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <thread>
 
+#include "base/worker.h"
 #include "broker/access_account.h"
 #include "http/server.h"
 
@@ -39,7 +40,7 @@ class LiveAccounts {
   mutable std::mutex mutex_;
   std::shared_ptr<const broker::Accounts> accounts_;  // Guarded by `mutex_`.
   std::atomic<std::uint64_t> version_ = 0;
-  std::jthread watcher_;
+  std::optional<Worker> watcher_;
 };
 
 }  // namespace escrow::app

@@ -2,6 +2,7 @@
 
 #include "app/wiring.h"
 #include "base/logging.h"
+#include "base/random.h"
 
 namespace escrow::app {
 namespace {
@@ -26,7 +27,7 @@ Status LoneNode::start(bool rebuild_indexes) {
   ESCROW_TRY(folders);
 
   store::Options options = store_options(settings_);
-  options.new_salt = log::Salt(random_number());
+  options.new_salt = log::Salt(random_id());
   options.rebuild = rebuild_indexes;
   auto store = store::Store::open(*folders, executors(), options);
   ESCROW_TRY(store);

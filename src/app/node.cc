@@ -1,34 +1,27 @@
 #include "app/node.h"
 
-#include <sys/resource.h>
-
-#include <random>
-
+#include "base/descriptor.h"
 #include "base/logging.h"
-#include "base/posix_folder.h"
-#include "log/version.h"
 
 namespace escrow::app {
 namespace {
 
-// All the descriptors that the system allows, less those that the stores must always be able to open.
-std::size_t max_connections(std::size_t shards) {
-  const rlim_t for_files = 128 * shards;
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur - std::min(for_files, limit.rlim_cur / 2);
+// Descriptors that each shard keeps from clients: for its files, and in a cluster for its links to other replicas.
+constexpr std::size_t kDescriptorsForFiles = 128;
+constexpr std::size_t kDescriptorsForPeers = 32;
+
+net::EventLoop::Limits loop_limits(const Settings& settings) {
+  const std::size_t all = raise_descriptor_limit();
+  const std::size_t shards = settings.clustered() ? settings.shards : 1;
+  const std::size_t for_files = std::min(kDescriptorsForFiles * shards, all / 2);
+  const std::size_t for_peers = settings.clustered() ? std::min(kDescriptorsForPeers * shards, all / 8) : 0;
+  return {.connections = all - for_files - for_peers, .for_peers = for_peers, .memory = settings.connection_memory};
 }
 
 }  // namespace
 
 Node::Node(Settings settings, const Security& security, store::Folders folders)
-    : settings_(std::move(settings)),
-      security_(security),
-      loop_(clock_, {.connections = max_connections(settings_.clustered() ? settings_.shards : 1),
-                     .memory = settings_.connection_memory}),
-      folders_(folders) {}
+    : settings_(std::move(settings)), security_(security), loop_(clock_, loop_limits(settings_)), folders_(folders) {}
 
 void Node::halt() {
   if (protocols_) protocols_->detach();
@@ -39,11 +32,6 @@ void Node::halt() {
   if (http_) http_->detach();
   protocols_.reset();
   broker_.reset();
-}
-
-std::uint64_t Node::random_number() {
-  std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>(1)(random);
 }
 
 Result<store::Folders> Node::listen_for_http(http::Options options) {
@@ -87,17 +75,6 @@ void Node::take_up_accounts() {
   if (!security_.accounts) return;
   const std::uint64_t version = security_.accounts->version();
   if (std::exchange(accounts_version_, version) != version) protocols_->set_accounts(security_.accounts->current());
-}
-
-Result<DataFolder> DataFolder::open(const std::string& path) {
-  auto log = open_posix_folder(path + "/log");
-  ESCROW_TRY(log);
-  ESCROW_TRY(log::check_version(**log));
-  auto index = open_posix_folder(path + "/index");
-  ESCROW_TRY(index);
-  const auto space = (*log)->space();
-  ESCROW_TRY(space);
-  return DataFolder{std::move(*log), std::move(*index), space->total};
 }
 
 Status with_rebuild(const std::function<Status(bool rebuild)>& serve) {

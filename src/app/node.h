@@ -35,8 +35,6 @@ class Node {
   // Closes the connections and ends the threads. A subclass's destructor must begin with it.
   void halt();
 
-  static std::uint64_t random_number();
-
   const Settings settings_;
   const Security& security_;
   SystemClock clock_;
@@ -54,18 +52,6 @@ class Node {
   ThreadPool background_{"escrow-index", 1};
   std::uint64_t accounts_version_ = 0;
   Status outcome_;
-};
-
-// A data folder's two folders, on the real disk.
-struct DataFolder {
-  // Fails if a newer Escrow has written there.
-  static Result<DataFolder> open(const std::string& path);
-
-  [[nodiscard]] store::Folders folders() const { return {*log, *index}; }
-
-  std::unique_ptr<Folder> log;
-  std::unique_ptr<Folder> index;
-  std::uint64_t capacity = 0;  // Of the file system.
 };
 
 // Calls `serve(false)`. If that meets a damaged index page, calls `serve(true)`, which is to rebuild the indexes.

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "app/banner.h"
+#include "app/data_folder.h"
 #include "app/lone_node.h"
 #include "app/serve_cluster.h"
 #include "app/wiring.h"

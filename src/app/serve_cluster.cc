@@ -1,5 +1,7 @@
 #include "app/serve_cluster.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <future>
 
 #include "app/banner.h"
@@ -14,26 +16,6 @@ namespace {
 
 constexpr Millis kLookGap{50};
 constexpr std::chrono::seconds kRetryGap{10};
-
-etcd::Options etcd_options(const Settings& settings) {
-  return {.endpoints = settings.etcd_endpoints,
-          .user = settings.etcd_user,
-          .password = settings.etcd_password,
-          .ca_file = settings.etcd_ca_file,
-          .certificate_file = settings.etcd_certificate_file,
-          .key_file = settings.etcd_key_file,
-          .cluster_name = settings.cluster_name,
-          .broker_name = settings.broker_name,
-          .node = settings.node_name,
-          .info = {.address = settings.peer_address().value_or(Endpoint()),
-                   .shard_step = settings.shard_step,
-                   .http_port = settings.http_port,
-                   .https = settings.https(),
-                   .replicas = settings.replicas,
-                   .min_in_sync = settings.min_in_sync,
-                   .release = ESCROW_VERSION},
-          .shards = settings.shards};
-}
 
 // One shard's folders, node and thread.
 class ShardThread {
@@ -51,10 +33,12 @@ class ShardThread {
     ESCROW_TRY(node_->start(false));
     outcome_ = std::async(std::launch::async, [this] {
       pthread_setname_np(pthread_self(), fmt::format("escrow-shard-{}", shard_).c_str());
-      Status outcome = with_rebuild([this](bool rebuild) { return run(rebuild); });
-      membership_.stopping = true;
-      node_.reset();
-      return outcome;
+      // After an exception too, or the node would stay up with this shard dead, and nobody told.
+      const absl::Cleanup stop_the_others = [this] {
+        membership_.stopping = true;
+        node_.reset();
+      };
+      return with_rebuild([this](bool rebuild) { return run(rebuild); });
     });
     return {};
   }

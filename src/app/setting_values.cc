@@ -96,6 +96,12 @@ SettingValue text_value(std::string Settings::* member, std::string allowed, boo
   return member_value(member, std::move(allowed), parse, std::identity());
 }
 
+SettingValue path_value(std::string Settings::* member, std::string allowed, bool (*accepts)(std::string_view)) {
+  SettingValue value = text_value(member, std::move(allowed), accepts);
+  value.is_path = true;
+  return value;
+}
+
 }  // namespace
 
 SettingValue either(bool Settings::* member, std::string_view yes, std::string_view no) {
@@ -141,12 +147,12 @@ SettingValue delays(std::vector<Millis> Settings::* member) {
 }
 
 SettingValue path(std::string Settings::* member) {
-  return text_value(member, "the path of a folder, without quotes",
+  return path_value(member, "the path of a folder, without quotes",
                     [](std::string_view text) { return !text.empty() && !is_quoted(text); });
 }
 
 SettingValue file(std::string Settings::* member) {
-  return text_value(member, "the path of a file, without quotes",
+  return path_value(member, "the path of a file, without quotes",
                     [](std::string_view text) { return !is_quoted(text); });
 }
 

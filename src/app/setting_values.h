@@ -21,6 +21,7 @@ struct SettingValue {
   std::function<bool(std::string_view, Settings&)> read;  // False if the text is not allowed.
   std::function<std::string(const Settings&)> show;       // Text that `read` takes.
   bool secret = false;                                    // Its value is never printed.
+  bool is_path = false;
 };
 
 namespace values {

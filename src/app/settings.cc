@@ -19,16 +19,26 @@ struct Assignment {
   std::string key;  // As the operator spelled it.
   std::string value;
   std::string origin;
+  std::string_view slip;  // Why the value is not what was meant, or empty.
 };
 
 // Only the last assignment to a setting is read, so --set can repair a bad line of a shared file.
 using Assignments = std::map<const Setting*, Assignment>;
 
 // Text typed with a full-width `=` or a no-break space looks right, but reads as one unknown key.
-bool hides_a_setting(std::string_view key) {
+const Setting* setting_hidden_in(std::string_view key) {
   const auto is_ascii = [](char c) { return (c & 0x80) == 0; };
   const auto begin = std::ranges::find_if(key, is_ascii);
-  return find_setting({begin, std::find_if_not(begin, key.end(), is_ascii)}) != nullptr;
+  return find_setting({begin, std::find_if_not(begin, key.end(), is_ascii)});
+}
+
+// Other kinds of value refuse these slips by themselves. A path would quietly lead somewhere else.
+std::string_view slip_in_path(std::string_view path) {
+  if (path.find(" #") != std::string_view::npos || path.find("\t#") != std::string_view::npos) {
+    return "a comment needs a line of its own";
+  }
+  const auto is_at_an_end = [&](std::string_view space) { return path.starts_with(space) || path.ends_with(space); };
+  return is_at_an_end("\u00A0") || is_at_an_end("\u3000") ? "it has a no-break or full-width space at one end" : "";
 }
 
 Status gather_file(const std::string& path, Assignments& assignments, std::vector<IgnoredKey>& ignored) {
@@ -37,10 +47,11 @@ Status gather_file(const std::string& path, Assignments& assignments, std::vecto
   for (const auto& [key, value, line] : *properties) {
     const std::string origin = fmt::format("{} line {}", path, line);
     if (const Setting* setting = find_setting(key)) {
-      assignments[setting] = {key, value, origin};
-    } else if (hides_a_setting(key)) {
-      return fail(Fault::kInvalid, "{}: '{}' has a character that is not ASCII, such as a full-width = or space",
-                  origin, excerpt(key));
+      assignments[setting] = {key, value, origin, setting->value.is_path ? slip_in_path(value) : ""};
+    } else if (const Setting* hidden = setting_hidden_in(key)) {
+      // The text is not quoted, since it runs on into the value, which may be a secret.
+      return fail(Fault::kInvalid, "{}: beside {} is a character that is not ASCII, such as a full-width = or space",
+                  origin, hidden->key);
     } else if (std::ranges::find(ignored, key, &IgnoredKey::key) == ignored.end()) {
       ignored.push_back({key, std::string(nearest_key(key))});
     }
@@ -65,14 +76,16 @@ Status gather_override(std::string_view text, Assignments& assignments) {
   return {};
 }
 
-Status check_shard_ports(const Settings& settings) {
+Status check_ports(const Settings& settings) {
+  const std::size_t shards = settings.clustered() ? settings.shards : 1;
+  const std::uint16_t ha_port = settings.clustered() ? settings.ha_port : 0;
   std::map<std::size_t, std::string> taken{{settings.namesrv_port, "namesrvPort"}};
-  for (std::size_t shard = 0; shard < settings.shards; ++shard) {
+  for (std::size_t shard = 0; shard < shards; ++shard) {
     for (const auto& [first, key] : {std::pair{settings.listen_port, "listenPort"},
                                      {settings.vip_port(), "the VIP port"},
                                      {settings.grpc_port, "grpcPort"},
                                      {settings.http_port, "httpPort"},
-                                     {settings.ha_port, "haListenPort"}}) {
+                                     {ha_port, "haListenPort"}}) {
       if (first == 0) continue;
       const std::size_t port = first + (shard * settings.shard_step);
       const std::string name = shard == 0 ? key : fmt::format("{} of shard {}", key, shard);
@@ -97,20 +110,6 @@ Status check_together(const Settings& settings) {
   }
   if (!settings.acl_enabled && !settings.acl_file.empty() && !settings.allow_anonymous) {
     return fail(Fault::kInvalid, "aclFile is set but would be ignored; set aclEnable=true, or allowAnonymous=true");
-  }
-  if (settings.namesrv_port == settings.listen_port || settings.namesrv_port == settings.vip_port()) {
-    return fail(Fault::kInvalid, "namesrvPort={} must differ from listenPort={} and from its VIP port, {}",
-                settings.namesrv_port, settings.listen_port, settings.vip_port());
-  }
-  for (const std::uint16_t port : {settings.namesrv_port, settings.listen_port, settings.vip_port()}) {
-    if (settings.http_port != port) continue;
-    return fail(Fault::kInvalid, "httpPort={} must differ from namesrvPort, listenPort and the VIP port", port);
-  }
-  for (const std::uint16_t port :
-       {settings.namesrv_port, settings.listen_port, settings.vip_port(), settings.http_port}) {
-    if (settings.grpc_port != port || port == 0) continue;
-    return fail(Fault::kInvalid, "grpcPort={} must differ from namesrvPort, listenPort, the VIP port and httpPort",
-                port);
   }
   const std::uint64_t least_quota = kMinSegmentsInQuota * settings.segment_size;
   if (settings.disk_quota != 0 && settings.disk_quota < least_quota) {
@@ -144,10 +143,7 @@ Status check_cluster(const Settings& settings) {
                 "characters on every node",
                 kLeastSecretSize);
   }
-  if (settings.etcd_certificate_file.empty() != settings.etcd_key_file.empty()) {
-    return fail(Fault::kInvalid, "etcdCertFile and etcdKeyFile must be set together");
-  }
-  return check_shard_ports(settings);
+  return check_ports(settings);
 }
 
 std::optional<Endpoint> Settings::peer_address() const {
@@ -168,6 +164,9 @@ Result<Settings> load_settings(const std::optional<std::string>& file, const std
   if (data_dir) assignments[find_setting(kDataDirKey)] = {std::string(kDataDirKey), *data_dir, "--data-dir"};
 
   for (const auto& [setting, given] : assignments) {
+    if (!given.slip.empty()) {
+      return fail(Fault::kInvalid, "{}: {} is '{}', but {}", given.origin, given.key, excerpt(given.value), given.slip);
+    }
     if (!setting->value.read(given.value, settings)) {
       return fail(Fault::kInvalid, "{}: {} is '{}', but must be {}", given.origin, given.key, excerpt(given.value),
                   setting->value.allowed);
@@ -177,11 +176,10 @@ Result<Settings> load_settings(const std::optional<std::string>& file, const std
     settings.acl_file = std::filesystem::path(file.value_or("conf/broker.conf")).replace_filename("plain_acl.yml");
   }
   ESCROW_TRY(check_together(settings));
-  if (settings.clustered()) {
-    ESCROW_TRY(check_cluster(settings));
-  } else if (!settings.node_name.empty()) {
+  if (!settings.clustered() && !settings.node_name.empty()) {
     return fail(Fault::kInvalid, "nodeName is set, but without etcdEndpoints this node would keep the only copy");
   }
+  ESCROW_TRY(settings.clustered() ? check_cluster(settings) : check_ports(settings));
   return settings;
 }
 

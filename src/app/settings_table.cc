@@ -96,8 +96,7 @@ std::vector<Setting> make_table() {
        "What nodes prove to each other: the same 16 or more characters on all. It is needed with `aclEnable`."},
       {"haTimeout", milliseconds(&S::ha_timeout, 100),
        "How long a follower may be silent before it leaves the in-sync set. A silent leader is replaced after one and "
-       "a "
-       "half times this."},
+       "a half times this."},
       {"shards", number(&S::shards, 1, cluster::kMaxShards),
        "The least number of shards. A node that starts with a higher one adds shards to its cluster."},
       {"shardPortStep", number(&S::shard_step, 1, 10000),
@@ -155,18 +154,6 @@ std::string_view nearest_key(std::string_view unknown) {
     limit = distance;
   }
   return nearest;
-}
-
-std::string settings_markdown() {
-  const Settings defaults;
-  std::string table = "| Key | Default | Meaning | Allowed |\n|---|---|---|---|\n";
-  for (const Setting& setting : settings_table()) {
-    const std::string alias = setting.alias.empty() ? "" : fmt::format(" or `{}`", setting.alias);
-    const std::string value = setting.value.show(defaults);
-    table += fmt::format("| `{}`{} | {} | {} | {} |\n", setting.key, alias,
-                         value.empty() ? "unset" : fmt::format("`{}`", value), setting.meaning, setting.value.allowed);
-  }
-  return table;
 }
 
 }  // namespace escrow::app

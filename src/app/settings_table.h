@@ -27,7 +27,4 @@ const Setting* find_setting(std::string_view key);
 // The key that `unknown` is probably a slip for, or empty.
 std::string_view nearest_key(std::string_view unknown);
 
-// A Markdown table of each setting's key, default, meaning and allowed values.
-std::string settings_markdown();
-
 }  // namespace escrow::app

@@ -1,9 +1,12 @@
 #include "app/shard_node.h"
 
 #include "app/wiring.h"
+#include "base/random.h"
 
 namespace escrow::app {
 namespace {
+
+using Purpose = cluster::Errand::Purpose;
 
 constexpr Millis kReportGap{50};
 constexpr std::chrono::seconds kPatienceWithClients{1};
@@ -26,13 +29,24 @@ Status ShardNode::take_ports() {
   ESCROW_TRY(listen_for_clients(settings_.listen_port, Port::kRemoting));
   ESCROW_TRY(listen_for_clients(settings_.vip_port(), Port::kRemoting));
   if (settings_.grpc_port != 0) ESCROW_TRY(listen_for_clients(settings_.grpc_port, Port::kGrpc));
-  const auto welcome = [this](net::TcpLink& link, const cluster::Errand& errand) {
-    if (errand.purpose != cluster::Errand::Purpose::kReplication) return lobby_->open_passed(link, errand);
-    link.trust();
-    return replica_->accept(link);
-  };
-  return loop_.listen(settings_.listener(settings_.ha_port), security_.tls,
-                      [this, welcome](net::TcpLink& link) { return peers_->answer(link, welcome); });
+  return loop_.listen(
+      settings_.listener(settings_.ha_port), security_.tls,
+      [this](net::TcpLink& link) { return peers_->answer(link, std::bind_front(&ShardNode::welcome_peer, this)); },
+      net::EventLoop::Audience::kPeers);
+}
+
+Result<std::unique_ptr<net::Session>> ShardNode::welcome_peer(net::TcpLink& link, const cluster::Errand& errand) {
+  if (errand.purpose == Purpose::kPassThrough) ESCROW_TRY(loop_.check_room_for_client());
+  if (errand.purpose != Purpose::kReplication) return lobby_->open_passed(link, errand);
+  link.trust();
+  return replica_->accept(link);
+}
+
+// Without a descriptor for its way to the leader, a client waits as it does for a leader that is silent.
+void ShardNode::dial_for_lobby(const cluster::NodeInfo& node, cluster::Errand errand,
+                               const net::SessionFactory& factory) {
+  if (errand.purpose == Purpose::kPassThrough && !loop_.check_room_for_client()) return;
+  peers_->dial(node, std::move(errand), factory);
 }
 
 Status ShardNode::listen_for_clients(std::uint16_t port, cluster::Port kind) {
@@ -68,16 +82,13 @@ Status ShardNode::start(bool rebuild_indexes) {
 
   peers_ = std::make_unique<cluster::Peers>(
       loop_, cluster::Peers::Options{settings_.node_name, shard_, registry.view()->cluster, settings_.ha_secret, *tls});
-  lobby_ = std::make_unique<cluster::Lobby>(
-      cluster::Lobby::Options{
-          settings_.node_name, shard_, settings_.ha_timeout, std::bind_front(&ShardNode::open_session, this),
-          [this](const cluster::NodeInfo& node, cluster::Errand errand, const net::SessionFactory& factory) {
-            peers_->dial(node, std::move(errand), factory);
-          }},
-      registry.view());
+  lobby_ = std::make_unique<cluster::Lobby>(cluster::Lobby::Options{settings_.node_name, shard_, settings_.ha_timeout,
+                                                                    std::bind_front(&ShardNode::open_session, this),
+                                                                    std::bind_front(&ShardNode::dial_for_lobby, this)},
+                                            registry.view());
   cluster::ReplicaOptions options{
-      shard_,          settings_.node_name,     settings_.replicas, settings_.min_in_sync, settings_.ha_timeout,
-      random_number(), store_options(settings_)};
+      shard_,      settings_.node_name,     settings_.replicas, settings_.min_in_sync, settings_.ha_timeout,
+      random_id(), store_options(settings_)};
   options.store.rebuild = rebuild_indexes;
   replica_ = std::make_unique<cluster::Replica>(std::move(options), *folders, executors(), registry, *peers_,
                                                 static_cast<cluster::Host&>(*this));

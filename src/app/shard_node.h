@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "app/data_folder.h"
 #include "app/directory.h"
 #include "app/node.h"
 #include "cluster/lobby.h"
@@ -43,6 +44,8 @@ class ShardNode final : public Node, private cluster::Host {
 
   Status listen_for_clients(std::uint16_t port, cluster::Port kind);
   std::unique_ptr<net::Session> open_session(net::Link& link, const cluster::Caller& caller);
+  Result<std::unique_ptr<net::Session>> welcome_peer(net::TcpLink& link, const cluster::Errand& errand);
+  void dial_for_lobby(const cluster::NodeInfo& node, cluster::Errand errand, const net::SessionFactory& factory);
 
   Membership& membership_;
   const std::size_t shard_;

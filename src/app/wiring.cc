@@ -35,7 +35,7 @@ broker::Config broker_config(const Settings& settings) {
           .max_open_transactions = settings.max_open_transactions,
           .first_check_after = settings.transaction_timeout,
           .max_check_gap = settings.transaction_check_interval,
-          .max_checks = static_cast<std::uint16_t>(std::min(settings.transaction_check_max, 65535U)),
+          .max_checks = static_cast<std::uint16_t>(settings.transaction_check_max),
           .parked_check_gap = settings.parked_check_interval,
           .delay_levels = settings.delay_levels,
           .max_delay = settings.timer_max_delay,
@@ -59,6 +59,26 @@ http::Options http_options(const Settings& settings, const Security& security) {
   }
   if (security.accounts) options.authenticate = std::bind_front(&LiveAccounts::role_of, security.accounts.get());
   return options;
+}
+
+etcd::Options etcd_options(const Settings& settings) {
+  return {.endpoints = settings.etcd_endpoints,
+          .user = settings.etcd_user,
+          .password = settings.etcd_password,
+          .ca_file = settings.etcd_ca_file,
+          .certificate_file = settings.etcd_certificate_file,
+          .key_file = settings.etcd_key_file,
+          .cluster_name = settings.cluster_name,
+          .broker_name = settings.broker_name,
+          .node = settings.node_name,
+          .info = {.address = settings.peer_address().value_or(Endpoint()),
+                   .shard_step = settings.shard_step,
+                   .http_port = settings.http_port,
+                   .https = settings.https(),
+                   .replicas = settings.replicas,
+                   .min_in_sync = settings.min_in_sync,
+                   .release = ESCROW_VERSION},
+          .shards = settings.shards};
 }
 
 }  // namespace escrow::app

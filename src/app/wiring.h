@@ -3,6 +3,7 @@
 #include "app/security.h"
 #include "app/settings.h"
 #include "broker/context.h"
+#include "etcd/options.h"
 #include "http/server.h"
 
 // From the operator's settings to what each layer takes.
@@ -18,5 +19,6 @@ Settings for_shard(Settings settings, std::size_t shard);
 store::Options store_options(const Settings& settings);
 broker::Config broker_config(const Settings& settings);
 http::Options http_options(const Settings& settings, const Security& security);
+etcd::Options etcd_options(const Settings& settings);
 
 }  // namespace escrow::app

@@ -39,14 +39,30 @@ auto uninterrupted(Call call) {
   return result;
 }
 
-// Waits while there are no descriptors. To the broker that is a slow disk, where an error would be a broken one.
+// Pauses, and is true, if the cause of a failure is that there are no descriptors. To the broker that is a slow disk,
+// where an error would be a broken one.
+bool await_descriptor(int code, std::string_view name, bool is_first) {
+  if (code != EMFILE && code != ENFILE) return false;
+  if (is_first) say::warning("{}; waiting for a descriptor", system_failure("open", name, code).message);
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  return true;
+}
+
 Descriptor open_at(int folder, const char* name, int flags) {
   for (bool is_first = true;; is_first = false) {
     Descriptor file(uninterrupted([&] { return ::openat(folder, name, flags | O_CLOEXEC, kFileMode); }));
-    if (file || (errno != EMFILE && errno != ENFILE)) return file;
-    if (is_first) say::warning("{}; waiting for a descriptor", system_failure("open", name).message);
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    if (file || !await_descriptor(errno, name, is_first)) return file;
   }
+}
+
+Result<std::vector<std::string>> sorted_names(const fs::path& path, std::error_code& error) {
+  std::vector<std::string> names;
+  for (fs::directory_iterator entry(path, error); entry != fs::directory_iterator(); entry.increment(error)) {
+    names.push_back(entry->path().filename());
+  }
+  if (error) return system_failure("list", path.native(), error.value());
+  std::ranges::sort(names);
+  return names;
 }
 
 // What is left of `pieces` once their first `count` bytes are written.
@@ -155,14 +171,11 @@ class PosixFolder final : public Folder {
   }
 
   Result<std::vector<std::string>> list() override {
-    std::vector<std::string> names;
-    std::error_code error;
-    for (fs::directory_iterator entry(path_, error); entry != fs::directory_iterator(); entry.increment(error)) {
-      names.push_back(entry->path().filename());
+    for (bool is_first = true;; is_first = false) {
+      std::error_code error;
+      auto names = sorted_names(path_, error);
+      if (!await_descriptor(error.value(), path_.native(), is_first)) return names;
     }
-    if (error) return system_failure("list", path_.native(), error.value());
-    std::ranges::sort(names);
-    return names;
   }
 
   Status remove(const std::string& name) override {
@@ -239,6 +252,17 @@ Result<std::unique_ptr<Folder>> open_posix_folder(const std::string& path) {
   Result<Descriptor> folder = open_writable_folder(path);
   ESCROW_TRY(folder);
   return {std::make_unique<PosixFolder>(std::move(*folder), path)};
+}
+
+Result<std::shared_ptr<File>> open_posix_file_to_read(const std::string& path) {
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return system_failure("read", path);
+  return {std::make_shared<PosixFile>(std::move(file), path, false)};
+}
+
+Result<std::vector<std::string>> list_posix_folder(const std::string& path) {
+  std::error_code error;
+  return sorted_names(path, error);
 }
 
 Result<FolderLock> FolderLock::take(const std::string& path) {

@@ -13,6 +13,10 @@ namespace escrow {
 // A folder on the real disk. It and any missing parents are created durably, for this user only.
 Result<std::unique_ptr<Folder>> open_posix_folder(const std::string& path);
 
+// For a command that only looks. These create nothing, and fail where a folder would wait for a descriptor.
+Result<std::shared_ptr<File>> open_posix_file_to_read(const std::string& path);
+Result<std::vector<std::string>> list_posix_folder(const std::string& path);
+
 // Keeps other processes out of a folder until it is destroyed or this process dies.
 class FolderLock {
  public:

@@ -28,9 +28,11 @@ inline std::optional<double> parse_decimal(std::string_view text) {
   return value;
 }
 
+constexpr std::string_view kHexDigits = "0123456789ABCDEF";
+
 // Fills `digits` with the lowest digits of `value`, in upper case.
 constexpr void write_hex(std::span<char> digits, std::uint64_t value) {
-  for (std::size_t end = digits.size(); end > 0; value >>= 4U) digits[--end] = "0123456789ABCDEF"[value & 15U];
+  for (std::size_t end = digits.size(); end > 0; value >>= 4U) digits[--end] = kHexDigits[value & 15U];
 }
 
 // Without spaces and control characters at either end, like Java's String.trim.

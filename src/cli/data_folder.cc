@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/posix_folder.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/rehearsal_folder.h"
@@ -22,7 +23,7 @@ bool names_shard(std::string_view name) {
 
 // Empty if it is missing.
 Result<std::vector<std::string>> names_in(const std::string& path) {
-  auto names = RehearsalFolder(path).list();
+  auto names = list_posix_folder(path);
   if (!names && names.error().fault == Fault::kNotFound) return std::vector<std::string>();
   return names;
 }

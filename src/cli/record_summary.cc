@@ -134,71 +134,26 @@ struct FactWriter {
   }
 };
 
-template <class Fact>
-bool decode_as(const log::Record& record, const char* name, const auto& use) {
-  const auto decoded = store::decode<Fact>(record);
-  if (decoded) use(name, *decoded);
-  return decoded.has_value();
-}
-
-// Calls `use(name, decoded)`, unless the record does not decode.
-bool decode_any(const log::Record& record, const auto& use) {
-  using store::Type;
-  switch (static_cast<Type>(record.type)) {
-    case Type::kPublished:
-      return decode_as<store::Published>(record, "published", use);
-    case Type::kPrepared:
-      return decode_as<store::Prepared>(record, "prepared", use);
-    case Type::kScheduled:
-      return decode_as<store::Scheduled>(record, "scheduled", use);
-    case Type::kTxnChanged:
-      return decode_as<store::TxnChanged>(record, "txnChanged", use);
-    case Type::kTimerCancelled:
-      return decode_as<store::TimerCancelled>(record, "timerCancelled", use);
-    case Type::kTopicSet:
-      return decode_as<store::TopicConfig>(record, "topicSet", use);
-    case Type::kGroupSet:
-      return decode_as<store::GroupConfig>(record, "groupSet", use);
-    case Type::kSubscriptionSet:
-      return decode_as<store::Subscription>(record, "subscriptionSet", use);
-    case Type::kMembersSet:
-      return decode_as<store::MembersSet>(record, "membersSet", use);
-    case Type::kOffsetsSet:
-      return decode_as<store::OffsetsSet>(record, "offsetsSet", use);
-    case Type::kLocksSet:
-      return decode_as<store::LocksSet>(record, "locksSet", use);
-    case Type::kLeasesSet:
-      return decode_as<store::LeasesSet>(record, "leasesSet", use);
-    case Type::kTrimmed:
-      return decode_as<store::Trimmed>(record, "trimmed", use);
-    case Type::kDiscarded:
-      return decode_as<store::Discarded>(record, "discarded", use);
-  }
-  return false;
-}
-
-Error undecodable(const log::Record& record) {
-  return fail(Fault::kCorrupt, "a record of type {} cannot be decoded", record.type);
-}
-
 }  // namespace
 
 Status check_decodes(const log::Record& record) {
-  if (!decode_any(record, [](const char*, const auto&) {})) return undecodable(record);
-  return {};
+  return store::decode_any(record, [](const auto& /*decoded*/) {});
 }
 
 Result<Json> summarise(const log::Record& record, bool with_body) {
   Json summary = Json::object();
   const FactWriter writer{summary};
   writer.put("position", record.position);
-  const bool decoded = decode_any(record, [&](const char* name, const auto& parts) {
-    writer.put("type", name);
-    writer.put("size", record.size());
-    writer.add(parts.fact);
-    if (parts.content) writer.add(*parts.content, with_body);
-  });
-  if (!decoded) return undecodable(record);
+  writer.put("type", word_for(record.type - log::kFirstUserType,
+                              {"published", "prepared", "scheduled", "txnChanged", "timerCancelled", "topicSet",
+                               "groupSet", "subscriptionSet", "membersSet", "offsetsSet", "locksSet", "trimmed",
+                               "discarded", "leasesSet"}));
+  writer.put("size", record.size());
+  const auto add = [&](const auto& decoded) {
+    writer.add(decoded.fact);
+    if (decoded.content) writer.add(*decoded.content, with_body);
+  };
+  ESCROW_TRY(store::decode_any(record, add));
   return summary;
 }
 

@@ -1,40 +1,20 @@
 #include "cli/rehearsal_folder.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <cstring>
-#include <filesystem>
-
-#include "base/descriptor.h"
+#include "base/posix_folder.h"
 
 namespace escrow::cli {
 namespace {
 
-Error unreadable(const std::string& path, int code) {
-  return fail(code == ENOENT ? Fault::kNotFound : Fault::kIo, "cannot read {}: {}", path, std::strerror(code));
-}
-
-// Without a descriptor it stands for a file that would have been created, and is empty.
+// Without a real file it stands for one that would have been created, and is empty.
 class RehearsalFile final : public File {
  public:
-  RehearsalFile(Descriptor file, std::string path, std::uint64_t& bytes_written)
-      : file_(std::move(file)), path_(std::move(path)), bytes_written_(bytes_written) {}
+  RehearsalFile(std::shared_ptr<File> real, std::uint64_t& bytes_written)
+      : real_(std::move(real)), bytes_written_(bytes_written) {}
 
   Result<std::size_t> read(std::uint64_t offset, std::span<char> into) override {
-    std::size_t done = 0;
-    for (ssize_t count = 1; file_ && count > 0 && done < into.size(); done += count) {
-      count = ::pread(file_.get(), &into[done], into.size() - done, static_cast<off_t>(offset + done));
-      if (count < 0) return unreadable(path_, errno);
-    }
-    return done;
+    return real_ ? real_->read(offset, into) : 0;
   }
-  Result<std::uint64_t> size() override {
-    const off_t end = file_ ? ::lseek(file_.get(), 0, SEEK_END) : 0;
-    if (end < 0) return unreadable(path_, errno);
-    return static_cast<std::uint64_t>(end);
-  }
+  Result<std::uint64_t> size() override { return real_ ? real_->size() : 0; }
   bool read_cached(std::uint64_t, std::span<char>) override { return false; }
   void will_read(std::uint64_t, std::uint64_t) override {}
 
@@ -47,27 +27,18 @@ class RehearsalFile final : public File {
   Status truncate(std::uint64_t) override { return {}; }
 
  private:
-  Descriptor file_;
-  std::string path_;
+  std::shared_ptr<File> real_;
   std::uint64_t& bytes_written_;
 };
 
 }  // namespace
 
 Result<std::shared_ptr<File>> RehearsalFolder::open(const std::string& name, OpenMode mode) {
-  const std::string path = path_of(name);
-  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file && (errno != ENOENT || mode == OpenMode::kRead)) return unreadable(path, errno);
-  return {std::make_shared<RehearsalFile>(std::move(file), path, bytes_written_)};
+  auto real = open_posix_file_to_read(path_of(name));
+  if (!real && (real.error().fault != Fault::kNotFound || mode == OpenMode::kRead)) return real;
+  return {std::make_shared<RehearsalFile>(real ? *real : nullptr, bytes_written_)};
 }
 
-Result<std::vector<std::string>> RehearsalFolder::list() {
-  std::vector<std::string> names;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(path_, error)) names.push_back(entry.path().filename());
-  if (error) return unreadable(path_, error.value());
-  std::ranges::sort(names);
-  return names;
-}
+Result<std::vector<std::string>> RehearsalFolder::list() { return list_posix_folder(path_); }
 
 }  // namespace escrow::cli

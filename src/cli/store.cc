@@ -15,10 +15,9 @@ namespace {
 // How far the log had been synced at the last checkpoint. Zero if there is none that a start would use.
 Result<LogPosition> checkpointed(const std::string& path, log::Salt salt) {
   RehearsalFolder index(path + "/index");
-  const auto pages = index.open(store::kPagesName, OpenMode::kWrite);
-  ESCROW_TRY(pages);
-  store::State state(*pages, index.path_of(store::kPagesName), 0, 1);
-  auto position = store::read_checkpoint(index, salt, state);
+  const auto state = store::State::open(index, OpenMode::kWrite, salt, 1);
+  ESCROW_TRY(state);
+  auto position = store::read_checkpoint(index, salt, **state);
   if (position || position.error().fault == Fault::kConflict) return position;
   if (position.error().fault != Fault::kNotFound) {
     print_note(position.error().message + "; the next start rebuilds the indexes from the log.");

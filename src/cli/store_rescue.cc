@@ -1,7 +1,6 @@
 #include "cli/store_rescue.h"
 
 #include <pwd.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,7 +30,7 @@ Result<store::RepairPlan> plan_in_scratch_folder(const std::string& path) {
   ESCROW_TRY(scratch);
   RehearsalFolder log(path + "/log");
   RehearsalFolder index(path + "/index");
-  auto plan = store::plan_repair({log, index}, **scratch, std::chrono::floor<Millis>(std::chrono::system_clock::now()));
+  auto plan = store::plan_repair({log, index}, **scratch, SystemClock().now());
   std::filesystem::remove_all(scratch_path, error);
   return plan;
 }
@@ -206,11 +205,7 @@ Status back_up_folder(const Arguments& arguments) {
   }
   const auto lock = FolderLock::take(target_path);
   ESCROW_TRY(lock);
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-
+  raise_descriptor_limit();  // It holds every segment open.
   std::deque<RehearsalFolder> sources;
   std::vector<std::unique_ptr<Folder>> targets;
   std::vector<store::Transfer> logs;

@@ -7,6 +7,18 @@ namespace escrow::cluster {
 namespace {
 
 constexpr std::uint32_t kPapersVersion = 1;
+constexpr std::uint64_t kRoomForPapers = 64 * kKiB;
+
+// The log keeps the rest of its reserve.
+Status take_room_from_reserve(Folder& folder) {
+  ESCROW_TRY(folder.open(log::kReserveFile, OpenMode::kRead));
+  const auto reserve = folder.open(log::kReserveFile, OpenMode::kWrite);
+  ESCROW_TRY(reserve);
+  const auto size = (*reserve)->size();
+  ESCROW_TRY(size);
+  ESCROW_TRY((*reserve)->truncate(*size - std::min(*size, kRoomForPapers)));
+  return (*reserve)->sync();
+}
 
 }  // namespace
 
@@ -30,7 +42,11 @@ Result<Papers> Papers::read(Folder& folder) {
 Status Papers::write(Folder& folder) const {
   Buffer bytes;
   store::Encoder{bytes}(kPapersVersion, *this);
-  return store::write_sealed(folder, log::kReplicaFile, bytes.view());
+  const auto save = [&] { return store::write_sealed(folder, log::kReplicaFile, bytes.view()); };
+  // A replica that cannot save an epoch must stop, and at a failover its shard needs it most.
+  Status saved = save();
+  if (saved || saved.error().fault != Fault::kNoSpace || !take_room_from_reserve(folder)) return saved;
+  return save();
 }
 
 Status check_belongs(Folder& log, std::optional<ClusterId> cluster) {

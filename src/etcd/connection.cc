@@ -3,9 +3,8 @@
 #include <absl/strings/ascii.h>
 #include <httplib.h>
 
-#include <cstring>
-
 #include "base/text.h"
+#include "net/tls.h"
 
 namespace escrow::etcd {
 namespace {
@@ -36,14 +35,6 @@ std::optional<Url> parse_url(std::string_view text, bool tls) {
   return url;
 }
 
-// The oldest of this thread's errors in OpenSSL.
-std::string tls_reason() {
-  const unsigned long code = ERR_peek_error();
-  if (ERR_SYSTEM_ERROR(code)) return std::strerror(ERR_GET_REASON(code));
-  const char* reason = ERR_reason_error_string(code);
-  return reason != nullptr ? reason : "no answer";
-}
-
 Status configure_tls(SSL_CTX* context, const Url& url, const Options& options) {
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
   SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });  // Never ask at the terminal.
@@ -54,7 +45,7 @@ Status configure_tls(SSL_CTX* context, const Url& url, const Options& options) {
   }
   ERR_clear_error();
   const auto unusable = [](std::string_view setting, const std::string& file) {
-    return fail(Fault::kInvalid, "cannot use {} {}: {}", setting, file, tls_reason());
+    return fail(Fault::kInvalid, "cannot use {} {}: {}", setting, file, net::openssl_failure());
   };
   if (!options.ca_file.empty() && SSL_CTX_load_verify_file(context, options.ca_file.c_str()) != 1) {
     return unusable("etcdCaFile", options.ca_file);
@@ -91,7 +82,8 @@ Error explain(httplib::Error error, const Url& url, const httplib::ClientImpl& h
   if (!url.tls) return fail(Fault::kUnavailable, "gives no answer (it is stalled, or not etcd, or wants https://)");
   const int reason = ERR_GET_LIB(ERR_peek_error()) == ERR_LIB_SSL ? ERR_GET_REASON(ERR_peek_error()) : 0;
   if (reason > SSL_AD_REASON_OFFSET && reason < SSL_AD_REASON_OFFSET + 256) {
-    return fail(Fault::kForbidden, "refuses the TLS handshake ({}); check etcdCertFile and etcdKeyFile", tls_reason());
+    return fail(Fault::kForbidden, "refuses the TLS handshake ({}); check etcdCertFile and etcdKeyFile",
+                net::openssl_failure());
   }
   return fail(Fault::kUnavailable, "gives no answer (it is stalled, or wants {})",
               error == httplib::Error::SSLConnection ? "http://" : "another etcdCertFile");

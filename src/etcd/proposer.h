@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/worker.h"
 #include "etcd/mirror.h"
-#include "etcd/worker.h"
 
 namespace escrow::etcd {
 

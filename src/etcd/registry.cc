@@ -1,7 +1,6 @@
 #include "etcd/registry.h"
 
-#include <random>
-
+#include "base/random.h"
 #include "etcd/lease.h"
 #include "etcd/operations.h"
 #include "etcd/proposer.h"
@@ -26,11 +25,6 @@ auto persist(std::chrono::seconds patience, const Attempt& attempt) {
     result = attempt();
   }
   return result;
-}
-
-std::uint64_t random_id() {
-  std::random_device source;
-  return std::uniform_int_distribution<std::uint64_t>(1)(source);
 }
 
 Result<std::vector<Url>> check_access(const Options& options) {
@@ -143,6 +137,11 @@ class EtcdRegistry final : public cluster::Registry {
 };
 
 }  // namespace
+
+Status check_options(const Options& options) {
+  ESCROW_TRY(check_access(options));
+  return {};
+}
 
 Result<cluster::ClusterId> find_cluster(const Options& options) {
   const Result<std::vector<Url>> urls = check_access(options);

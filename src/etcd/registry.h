@@ -8,6 +8,9 @@
 // The cluster's registry, kept in etcd. The process must ignore SIGPIPE.
 namespace escrow::etcd {
 
+// Whether the endpoints, the user and the TLS files make sense. It asks nobody.
+Status check_options(const Options& options);
+
 // Reads only. The id of the cluster of that name, or zero if there is none yet.
 Result<cluster::ClusterId> find_cluster(const Options& options);
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "etcd/worker.h"
+#include "base/worker.h"
 
 namespace escrow::etcd {
 

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "base/whole_file.h"
 #include "log/draft.h"
 #include "log/recovery.h"
 #include "log/scanner.h"
@@ -95,13 +96,8 @@ bool is_missing(Folder& folder, LogPosition closed, LogPosition successor, LogPo
 
 // Empty for a single node's log.
 Result<std::string> read_replica_file(Folder& folder) {
-  const auto file = folder.open(kReplicaFile, OpenMode::kRead);
-  if (!file && file.error().fault == Fault::kNotFound) return std::string();
-  ESCROW_TRY(file);
-  const auto size = (*file)->size();
-  ESCROW_TRY(size);
-  std::string bytes(*size, '\0');
-  ESCROW_TRY((*file)->read(0, bytes));
+  auto bytes = read_whole_file(folder, kReplicaFile);
+  if (!bytes && bytes.error().fault == Fault::kNotFound) return std::string();
   return bytes;
 }
 

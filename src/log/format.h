@@ -101,6 +101,9 @@ constexpr const char* kUnfinishedBackup = "backup.unfinished";
 // This one makes the log a replica, whose bytes only its shard's leader may choose.
 constexpr const char* kReplicaFile = "replica";
 
+// Space that the log holds back for itself. If another program fills the disk, verdicts, offsets and epochs still fit.
+constexpr const char* kReserveFile = "reserve";
+
 // The error for bytes that are not what was written.
 Error damage(const Folder& folder, LogPosition base, LogPosition at, std::string_view what);
 

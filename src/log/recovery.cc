@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/logging.h"
+#include "base/whole_file.h"
 #include "log/scanner.h"
 #include "log/version.h"
 #include "log/witness.h"
@@ -95,17 +96,11 @@ Result<bool> replay_segment(Folder& folder, Scanner& segment, Salt salt, LogPosi
 
 }  // namespace
 
-// By renaming, so that the first segment of a log always has a whole header to take the salt from.
+// In one step, so that the first segment of a log always has a whole header to take the salt from.
 Status create_log(Folder& folder, Salt salt, LogPosition base) {
-  const std::string draft = "first.new";
-  auto file = folder.open(draft, OpenMode::kWrite);
-  ESCROW_TRY(file);
   std::string header(kSegmentHeaderSize, '\0');
   write_record(header.data(), salt, base, kSegmentHeader, {segment_header_payload(salt)});
-  ESCROW_TRY((*file)->write(0, header));
-  ESCROW_TRY((*file)->sync());
-  ESCROW_TRY(folder.rename(draft, segment_name(base)));
-  return folder.sync();
+  return replace_file(folder, segment_name(base), {header});
 }
 
 Result<std::vector<LogPosition>> list_segments(Folder& folder) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/whole_file.h"
 #include "log/draft.h"
 #include "log/scanner.h"
 #include "log/witness.h"
@@ -12,7 +13,6 @@ namespace escrow::log {
 namespace {
 
 constexpr std::string_view kDraftSuffix = ".repaired";
-constexpr const char* kReportDraft = "repair.new";
 constexpr LogPosition kNoLimit{~std::uint64_t{0}};
 
 using Visit = std::function<Status(const Record&)>;
@@ -203,7 +203,7 @@ Status begin_repair(Folder& folder, const Salvage& salvage, const std::vector<Am
   const auto names = folder.list();
   ESCROW_TRY(names);
   for (const std::string& name : *names) {
-    if (name.ends_with(kDraftSuffix) || name == kReportDraft) ESCROW_TRY(folder.remove(name));
+    if (name.ends_with(kDraftSuffix)) ESCROW_TRY(folder.remove(name));
   }
   ESCROW_TRY(folder.sync());
 
@@ -213,24 +213,11 @@ Status begin_repair(Folder& folder, const Salvage& salvage, const std::vector<Am
   for (std::size_t i = 0; i < bases.size(); ++i) {
     if (changed.contains(bases[i])) ESCROW_TRY(write_draft(folder, salvage, i, amendments));
   }
-  const auto file = folder.open(kReportDraft, OpenMode::kWrite);
-  ESCROW_TRY(file);
-  ESCROW_TRY((*file)->write(0, report));
-  ESCROW_TRY((*file)->sync());
   ESCROW_TRY(folder.sync());
-  ESCROW_TRY(folder.rename(kReportDraft, kUnfinishedRepair));
-  return folder.sync();
+  return replace_file(folder, kUnfinishedRepair, {report});
 }
 
-Result<std::string> unfinished_repair(Folder& folder) {
-  const auto file = folder.open(kUnfinishedRepair, OpenMode::kRead);
-  ESCROW_TRY(file);
-  const auto size = (*file)->size();
-  ESCROW_TRY(size);
-  std::string report(*size, '\0');
-  ESCROW_TRY((*file)->read(0, report));
-  return report;
-}
+Result<std::string> unfinished_repair(Folder& folder) { return read_whole_file(folder, kUnfinishedRepair); }
 
 Result<std::string> finish_repair(Folder& folder) {
   const auto names = folder.list();

@@ -177,13 +177,14 @@ std::size_t Connection::read() {
   const std::size_t small = trusted_ ? 4 * kReadSize : std::min(most, owner_.memory.allowance());
   const std::size_t size = share ? small : std::clamp(unread_.size(), 2 * kSmallRemainder, 4 * kReadSize);
   std::error_code error;
-  const std::size_t received = socket_.read_some(asio::buffer(input.prepare(size), size), error);
-  input.commit(received);
+  Buffer& landing = stream_ ? owner_.shared_encrypted_input : input;
+  const std::size_t received = socket_.read_some(asio::buffer(landing.prepare(size), size), error);
+  landing.commit(received);
   filled_ = received == size;
   owner_.read_in_all += received;
   owner_.begin_work();
   if (!error) {
-    if (const Status unwrapped = plain_ ? Status() : unwrap(input, received); unwrapped) {
+    if (const Status unwrapped = plain_ ? Status() : unwrap(input); unwrapped) {
       deliver(input);
     } else {
       owner_.complain(fmt::format("closing the connection from {}: {}", remote_.text(), unwrapped.error().message));
@@ -197,20 +198,20 @@ std::size_t Connection::read() {
   return received;
 }
 
-// Tells TLS from plain text by the first byte. With TLS, it replaces the end of `input` with what that decrypts to.
-Status Connection::unwrap(Buffer& input, std::size_t received) {
+// Tells TLS from plain text by the first byte. With TLS, it appends to `input` what the bytes just read decrypt to.
+Status Connection::unwrap(Buffer& input) {
+  Buffer& encrypted = owner_.shared_encrypted_input;
   if (!stream_) {
     plain_ = !TlsStream::begins(input.view());
     if (plain_ && tls_.mode() == TlsMode::kEnforcing) return fail(Fault::kForbidden, "tlsMode=enforcing needs TLS");
     if (plain_) return {};
     if (tls_.mode() == TlsMode::kDisabled) return fail(Fault::kForbidden, "it wants TLS, but tlsMode=disabled");
     stream_ = std::make_unique<TlsStream>(tls_, encrypted_output_);
+    encrypted.swap(input);
   }
-  Buffer& encrypted = owner_.shared_encrypted_input;
+  const Status decrypted = stream_->decrypt(encrypted.view(), input);
   encrypted.clear();
-  encrypted.append(input.view().substr(input.size() - received));
-  input.truncate(input.size() - received);
-  ESCROW_TRY(stream_->decrypt(encrypted.view(), input));
+  ESCROW_TRY(decrypted);
   if (!all_sent()) request_flush();
   return {};
 }
@@ -332,15 +333,18 @@ bool Connection::hung_up() {
          Millis(info.tcpi_last_data_recv) >= kGoodWhile;
 }
 
-void Connection::reset() {
+void Connection::drop_unsent_on_close() {
   std::error_code ignored;
   socket_.set_option(Socket::linger(true, 0), ignored);
+}
+
+void Connection::reset() {
+  drop_unsent_on_close();
   close();
 }
 
 void Connection::evict() {
-  std::error_code ignored;
-  socket_.set_option(Socket::linger(true, 0), ignored);
+  drop_unsent_on_close();
   owner_.begin_work();
   owner_.forget(shared_from_this());
   abandon();

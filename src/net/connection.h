@@ -34,8 +34,8 @@ class ConnectionOwner {
   // Logs it, unless there has just been another complaint.
   virtual void complain(const std::string& text) = 0;
 
-  Buffer shared_input;  // Most reads land here, so an idle connection holds no buffer.
-  Buffer shared_encrypted_input;
+  Buffer shared_input;            // Most reads land here, so an idle connection holds no buffer.
+  Buffer shared_encrypted_input;  // Empty between reads.
   bool reading = true;
 
   MemoryBudget memory;
@@ -105,11 +105,12 @@ class Connection final : public TcpLink, public std::enable_shared_from_this<Con
   bool may_read();
   bool may_gather();
   std::size_t read();
-  Status unwrap(Buffer& input, std::size_t received);
+  Status unwrap(Buffer& input);
   void deliver(Buffer& input);
   void recount();
   void send();
   void request_flush();
+  void drop_unsent_on_close();
 
   ConnectionOwner& owner_;
   Socket socket_;

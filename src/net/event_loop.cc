@@ -30,8 +30,7 @@ std::atomic<std::size_t> all_connections = 0;
 
 class EventLoop::Impl final : public ConnectionOwner {
  public:
-  Impl(const Clock& clock, Limits limits)
-      : ConnectionOwner(limits.memory), clock_(clock), max_connections_(limits.connections) {}
+  Impl(const Clock& clock, Limits limits) : ConnectionOwner(limits.memory), clock_(clock), limits_(limits) {}
 
   void post(Task task) {
     asio::post(io_, [this, task = std::move(task)] {
@@ -40,9 +39,9 @@ class EventLoop::Impl final : public ConnectionOwner {
     });
   }
 
-  Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory) {
+  Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory, Audience audience) {
     Listener& listener =
-        listeners_.emplace_back(Listener{Acceptor(io_), asio::steady_timer(io_), tls, std::move(factory)});
+        listeners_.emplace_back(Listener{Acceptor(io_), asio::steady_timer(io_), tls, std::move(factory), audience});
     try {
       const asio::ip::tcp::endpoint local(asio::ip::make_address(address.host()), address.port);
       listener.acceptor.open(local.protocol());
@@ -54,6 +53,14 @@ class EventLoop::Impl final : public ConnectionOwner {
     }
     accept(listener);
     return {};
+  }
+
+  Status check_room(Audience audience) {
+    const std::size_t most = limits_.connections + (audience == Audience::kPeers ? limits_.for_peers : 0);
+    if (all_connections < most) return {};
+    Error full = fail(Fault::kUnavailable, "refusing connections: the limit of {} is reached; raise `ulimit -n`", most);
+    complain(full.message);
+    return full;
   }
 
   void connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory) {
@@ -107,6 +114,7 @@ class EventLoop::Impl final : public ConnectionOwner {
     asio::steady_timer pause;
     Tls tls;
     SessionFactory factory;
+    Audience audience;
   };
 
   Connection& add(Socket socket, const Tls& tls) {
@@ -122,11 +130,9 @@ class EventLoop::Impl final : public ConnectionOwner {
         listener.pause.expires_after(kAcceptPause);
         return listener.pause.async_wait([this, &listener](std::error_code /*error*/) { accept(listener); });
       }
-      if (all_connections < max_connections_) {
+      if (check_room(listener.audience)) {
         begin_work();
         add(std::move(socket), listener.tls).start(listener.factory);
-      } else {
-        complain(fmt::format("refusing connections: the limit of {} is reached; raise `ulimit -n`", max_connections_));
       }
       accept(listener);
     });
@@ -220,7 +226,7 @@ class EventLoop::Impl final : public ConnectionOwner {
   }
 
   const Clock& clock_;
-  const std::size_t max_connections_;
+  const Limits limits_;
   Hooks hooks_;
   asio::io_context io_{1};
   asio::signal_set signals_{io_, SIGTERM, SIGINT};
@@ -239,9 +245,10 @@ EventLoop::EventLoop(const Clock& clock, Limits limits) : impl_(std::make_unique
 EventLoop::~EventLoop() = default;
 
 void EventLoop::post(Task task) { impl_->post(std::move(task)); }
-Status EventLoop::listen(const Endpoint& address, const Tls& tls, SessionFactory factory) {
-  return impl_->listen(address, tls, std::move(factory));
+Status EventLoop::listen(const Endpoint& address, const Tls& tls, SessionFactory factory, Audience audience) {
+  return impl_->listen(address, tls, std::move(factory), audience);
 }
+Status EventLoop::check_room_for_client() { return impl_->check_room(Audience::kClients); }
 void EventLoop::connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory) {
   impl_->connect(address, tls, factory);
 }

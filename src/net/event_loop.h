@@ -22,15 +22,21 @@ class EventLoop final : public Executor {
   };
 
   struct Limits {
-    std::size_t connections = 0;
-    std::size_t memory = 0;  // For all of them together: see MemoryBudget.
+    std::size_t connections = 0;  // Of all loops of this process.
+    std::size_t for_peers = 0;    // Further ones, which only a port for other nodes accepts.
+    std::size_t memory = 0;       // For all of them together: see MemoryBudget.
   };
+
+  enum class Audience : std::uint8_t { kClients, kPeers };
 
   EventLoop(const Clock& clock, Limits limits);
   ~EventLoop() override;
 
   void post(Task task) override;
-  Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory);
+  Status listen(const Endpoint& address, const Tls& tls, SessionFactory factory,
+                Audience audience = Audience::kClients);
+  // Ask before dialling for a client, or taking one from a peer. A refusal is logged.
+  Status check_room_for_client();
   // The session is made at once, and may write. If the connection fails, it is destroyed in a later turn.
   void connect(const Endpoint& address, const Tls& tls, const SessionFactory& factory);
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/endpoint.h"
+#include "base/whole_file.h"
 
 namespace escrow::net {
 namespace {
@@ -45,18 +46,10 @@ bool fill_and_sign(X509* certificate, EVP_PKEY* key, const std::vector<std::stri
          add_extension(certificate, NID_ext_key_usage, "serverAuth") && X509_sign(certificate, key, EVP_sha256()) > 0;
 }
 
-// Whole or not at all.
 Status save(Folder& folder, const std::string& name, BIO* text) {
   BUF_MEM* bytes = nullptr;
   BIO_get_mem_ptr(text, &bytes);
-  const std::string draft = name + ".new";
-  ESCROW_TRY(folder.remove(draft));
-  const auto file = folder.open(draft, OpenMode::kWrite);
-  ESCROW_TRY(file);
-  ESCROW_TRY((*file)->write(0, std::string_view(bytes->data, bytes->length)));
-  ESCROW_TRY((*file)->sync());
-  ESCROW_TRY(folder.rename(draft, name));
-  return folder.sync();
+  return replace_file(folder, name, {{bytes->data, bytes->length}});
 }
 
 Status generate(Folder& folder, const std::vector<std::string>& hosts) {

@@ -9,6 +9,7 @@
 namespace escrow::net {
 namespace {
 
+constexpr std::size_t kRecordSize = SSL3_RT_MAX_PLAIN_LENGTH;
 constexpr std::array<unsigned char, 3> kHttp2{2, 'h', '2'};
 
 // A connection's application data is set if its port speaks HTTP/2.
@@ -133,7 +134,6 @@ std::string TlsStream::binding() const {
 TlsStream::~TlsStream() { SSL_free(ssl_); }
 
 Status TlsStream::decrypt(std::string_view incoming, Buffer& plain) {
-  constexpr std::size_t kRecordSize = SSL3_RT_MAX_PLAIN_LENGTH;
   ERR_clear_error();  // SSL_get_error would take an older failure on this thread for this connection's.
   incoming_ = incoming;
   for (std::size_t count = 0; SSL_read_ex(ssl_, plain.prepare(kRecordSize), kRecordSize, &count) == 1;) {
@@ -148,8 +148,13 @@ Status TlsStream::decrypt(std::string_view incoming, Buffer& plain) {
 }
 
 Status TlsStream::encrypt(std::string_view plain) {
+  if (plain.empty()) return {};
+  // Growing record by record would copy the earlier ones again, and end at up to twice the size.
+  static_cast<void>(
+      outgoing_.prepare(plain.size() + (plain.size() / kRecordSize + 1) * SSL3_RT_MAX_ENCRYPTED_OVERHEAD));
+  // The pipe takes all that it is given, so a write is never partial and never has to be repeated.
   std::size_t count = 0;
-  if (plain.empty() || SSL_write_ex(ssl_, plain.data(), plain.size(), &count) == 1) return {};
+  if (SSL_write_ex(ssl_, plain.data(), plain.size(), &count) == 1) return {};
   return fail(Fault::kInvalid, "TLS failed: {}", openssl_failure());
 }
 

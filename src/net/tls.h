@@ -46,7 +46,7 @@ class Tls {
 };
 
 // One side of a connection. It touches no socket, so it never waits, and it holds at most one record or
-// handshake message that is incomplete.
+// handshake message that is incomplete. It sends no goodbye, since each protocol above it frames its own messages.
 class TlsStream {
  public:
   // No Remoting frame starts with this byte, which would make it far too long.

@@ -7,8 +7,6 @@ namespace escrow::store {
 
 struct State;
 
-constexpr const char* kPagesName = "pages";
-
 // The state as of a log position, beyond what the page file holds. Replay starts there.
 Buffer encode_checkpoint(const State& state, log::Salt salt, LogPosition position);
 

@@ -15,13 +15,12 @@ Result<std::unique_ptr<State>> new_state(Folder& index, log::Salt salt, const Op
     ESCROW_TRY(remove_checkpoint(index));
     ESCROW_TRY(index.remove(kPagesName));
   }
-  const auto file = index.open(kPagesName, OpenMode::kWrite);
-  ESCROW_TRY(file);
+  auto state = State::open(index, OpenMode::kWrite, salt, options.cache_pages);
+  ESCROW_TRY(state);
   // A power cut must not bring back an earlier checkpoint or page file: its pages would be overwritten and still pass
   // their checksums. After kill -9 the last rename can be visible and not yet durable.
   ESCROW_TRY(index.sync());
-  return std::make_unique<State>(*file, index.path_of(kPagesName), static_cast<std::uint32_t>(salt.value),
-                                 options.cache_pages);
+  return state;
 }
 
 Result<Loaded> replay(Folder& folder, const log::Survey& survey, std::unique_ptr<State> state, LogPosition from,

@@ -3,7 +3,7 @@
 #include "store/codec.h"
 #include "store/records.h"
 
-// Between the structs of records.h and the bytes of the log. Only the store itself needs this.
+// Between the structs of records.h and the bytes of the log.
 namespace escrow::store {
 
 template <class Fact>
@@ -25,6 +25,26 @@ std::optional<Decoded<Fact>> decode(const log::Record& record) {
   }
   if (!in.ok()) decoded.reset();
   return decoded;
+}
+
+template <class... Fact>
+bool decode_one_of(const log::Record& record, const auto& use) {
+  const auto decode_as = [&]<class T>(std::type_identity<T>) {
+    if (record.type != static_cast<log::RecordType>(T::kType)) return false;
+    auto decoded = decode<T>(record);
+    if (decoded) use(*decoded);
+    return decoded.has_value();
+  };
+  return (decode_as(std::type_identity<Fact>()) || ...);
+}
+
+// Calls `use` with the Decoded of whichever type the record has. Fails with kCorrupt if there is none.
+Status decode_any(const log::Record& record, const auto& use) {
+  if (decode_one_of<Published, Prepared, Scheduled, TxnChanged, TimerCancelled, TopicConfig, GroupConfig, Subscription,
+                    MembersSet, OffsetsSet, LocksSet, Trimmed, Discarded, LeasesSet>(record, use)) {
+    return {};
+  }
+  return fail(Fault::kCorrupt, "a record of type {} cannot be decoded", record.type);
 }
 
 // All of a record but the text of its properties and its body. Flattened, so that the cursor stays in a register.

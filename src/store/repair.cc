@@ -11,16 +11,9 @@ struct Indexes {
   LogPosition position;
 };
 
-Result<std::unique_ptr<State>> state_in(Folder& folder, OpenMode mode, log::Salt salt) {
-  const auto file = folder.open(kPagesName, mode);
-  ESCROW_TRY(file);
-  return std::make_unique<State>(*file, folder.path_of(kPagesName), static_cast<std::uint32_t>(salt.value),
-                                 Options().cache_pages);
-}
-
 // Pages that change stay in memory. The state is null if the indexes are of no use.
 Indexes read_old_indexes(Folder& folder, const log::Survey& survey) {
-  auto state = state_in(folder, OpenMode::kRead, survey.salt);
+  auto state = State::open(folder, OpenMode::kRead, survey.salt, Options().cache_pages);
   if (!state) return {};
   const auto position = read_checkpoint(folder, survey.salt, **state);
   if (!position || *position < survey.segments.front()) return {};
@@ -30,7 +23,7 @@ Indexes read_old_indexes(Folder& folder, const log::Survey& survey) {
 Result<RepairPlan> plan_with(Folder& log, log::Salvage salvage, Indexes old, Folder& scratch, Timestamp now) {
   RepairPlan plan{.salvage = std::move(salvage), .indexed = old.position};
   ESCROW_TRY(scratch.remove(kPagesName));
-  const auto salvaged = state_in(scratch, OpenMode::kWrite, plan.salvage.survey.salt);
+  const auto salvaged = State::open(scratch, OpenMode::kWrite, plan.salvage.survey.salt, Options().cache_pages);
   ESCROW_TRY(salvaged);
   State& state = **salvaged;
   Evidence evidence(plan.salvage);

@@ -7,24 +7,18 @@ namespace {
 
 MessageId id_of(const Placed& at) { return MessageId(at.ref.position.value); }
 
-template <class... Fact>
-Status replay_one_of(State& state, const log::Record& record, LogPosition segment) {
-  const auto replay_as = [&]<class T>(std::type_identity<T>) {
-    if (record.type != static_cast<log::RecordType>(T::kType)) return false;
-    auto decoded = decode<T>(record);
-    if (decoded) state.apply(decoded->fact, {record.ref(), segment, decoded->content ? &*decoded->content : nullptr});
-    return decoded.has_value();
-  };
-  if ((replay_as(std::type_identity<Fact>()) || ...)) return {};
-  return fail(Fault::kCorrupt, "a record of type {} cannot be decoded", record.type);
-}
-
 }  // namespace
 
+Result<std::unique_ptr<State>> State::open(Folder& index, OpenMode mode, log::Salt salt, std::size_t cache_pages) {
+  const auto file = index.open(kPagesName, mode);
+  ESCROW_TRY(file);
+  return std::make_unique<State>(*file, index.path_of(kPagesName), static_cast<std::uint32_t>(salt.value), cache_pages);
+}
+
 Status State::replay(const log::Record& record, LogPosition segment) {
-  return replay_one_of<Published, Prepared, Scheduled, TxnChanged, TimerCancelled, TopicConfig, GroupConfig,
-                       Subscription, MembersSet, OffsetsSet, LocksSet, Trimmed, Discarded, LeasesSet>(*this, record,
-                                                                                                      segment);
+  return decode_any(record, [&](auto& decoded) {
+    apply(decoded.fact, {record.ref(), segment, decoded.content ? &*decoded.content : nullptr});
+  });
 }
 
 void State::spill() {

@@ -10,6 +10,8 @@
 
 namespace escrow::store {
 
+constexpr const char* kPagesName = "pages";
+
 // Where a record landed, and the content that it ends with, if any.
 struct Placed {
   log::RecordRef ref;
@@ -23,6 +25,9 @@ struct State {
       : pages(std::move(file), std::move(path), seed, cache_pages) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
+
+  // An empty one, on the page file of that folder.
+  static Result<std::unique_ptr<State>> open(Folder& index, OpenMode mode, log::Salt salt, std::size_t cache_pages);
 
   // Each returns the id of the message, or of the record.
   MessageId apply(Published& fact, const Placed& at);

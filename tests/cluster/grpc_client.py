@@ -1,4 +1,4 @@
-"""Just enough of a gRPC client to send and to ask for a route. curl speaks HTTP/2 for it."""
+"""Just enough of a gRPC client to send, and to ask for a route or an assignment. curl speaks HTTP/2 for it."""
 
 import hmac
 import struct
@@ -26,16 +26,32 @@ def take_varint(data):
     return sum((byte & 127) << 7 * index for index, byte in enumerate(data[:size])), data[size:]
 
 
-def find(data, *path):
-    """The first field with these numbers, each within the last."""
+def find_all(data, number):
+    """The values of that field. Only varints and what has a length."""
     while data:
         tag, data = take_varint(data)
         value, data = take_varint(data)
         if tag & 7 == 2:
             value, data = data[:value], data[value:]
-        if tag >> 3 == path[0]:
-            return find(value, *path[1:]) if path[1:] else value
-    return None
+        if tag >> 3 == number:
+            yield value
+
+
+def find(data, *path):
+    """The first field with these numbers, each within the last."""
+    for number in path:
+        data = next(find_all(data, number), None)
+    return data
+
+
+def resource(name):
+    return field(2, name.encode())
+
+
+def place_of(queue):
+    """Its broker's name, and the address that it gives."""
+    address = find(queue, 4, 3, 2)
+    return find(queue, 4, 1).decode(), f"{find(address, 1).decode()}:{find(address, 2)}"
 
 
 class GrpcClient:
@@ -52,15 +68,20 @@ class GrpcClient:
     def send(self, topic, body):
         """Returns the status code, or None if no answer came."""
         system = field(3, uuid.uuid4().hex.encode()) + field(6, NORMAL)
-        message = field(1, field(2, topic.encode())) + field(3, system) + field(4, body)
+        message = field(1, resource(topic)) + field(3, system) + field(4, body)
         return find(self._call("SendMessage", field(1, message)), 1, 1)
 
-    def route(self, topic):
-        """The host and port of the topic's first queue."""
-        endpoints = field(1, IPV4) + field(2, field(1, b"127.0.0.1") + field(2, self._port))
-        reply = self._call("QueryRoute", field(1, field(2, topic.encode())) + field(2, endpoints))
-        address = find(reply, 2, 4, 3, 2)
-        return find(address, 1).decode(), find(address, 2)
+    def route(self, topic, named_port=None):
+        """The place of each queue. `named_port` is the one that the client was set up with, if that is another."""
+        reply = self._call("QueryRoute", field(1, resource(topic)) + field(2, self._endpoints(named_port)))
+        return [place_of(queue) for queue in find_all(reply, 2)]
+
+    def assignment(self, topic, named_port=None):
+        request = field(1, resource(topic)) + field(2, resource("billing")) + field(3, self._endpoints(named_port))
+        return [place_of(find(each, 1)) for each in find_all(self._call("QueryAssignment", request), 2)]
+
+    def _endpoints(self, port):
+        return field(1, IPV4) + field(2, field(1, b"127.0.0.1") + field(2, port or self._port))
 
     def _call(self, method, request):
         command = ["curl", "--silent", "--noproxy", "*", "--http2-prior-knowledge", "--data-binary", "@-"]

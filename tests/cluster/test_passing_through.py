@@ -22,7 +22,7 @@ def test_every_node_answers_routes_and_serves_both_protocols(cluster):
     for node in cluster.running():
         route = json.loads(Connection(node, "checkout").call(ROUTE, {"topic": "orders"})["body"])
         assert route["brokerDatas"][0]["brokerAddrs"] == {"0": f"127.0.0.1:{node.port}"}
-        assert GrpcClient(node).route("orders") == ("127.0.0.1", node.grpc_port)
+        assert set(GrpcClient(node).route("orders")) == {("broker-a", f"127.0.0.1:{node.grpc_port}")}
 
     # The load generator verifies each message that it receives.
     follower = cluster.followers()[0]

@@ -2,13 +2,13 @@ import select
 import socket
 import subprocess
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
 from broker import eventually
 from cluster import STEADY
-from remoting import COMMIT, Consumer, Producer
+from remoting import COMMIT, ROUTE, Connection, Consumer, Producer
 from traffic import CUT_OFF
 
 
@@ -80,3 +80,25 @@ def test_a_node_with_another_secret_gets_neither_the_log_nor_service(start_clust
     outsider.settings |= STEADY
     outsider.start()
     cluster.settle()
+
+
+@pytest.mark.parametrize("crowded", ["leader", "follower"])
+def test_clients_leave_descriptors_for_peers_and_files(start_cluster, crowded):
+    descriptors, for_files, for_peers = 512, 128, 32
+    cluster = start_cluster(launcher=["prlimit", f"--nofile={descriptors}"])
+    leader, (follower, absent) = cluster.leader(), cluster.followers()
+    node = leader if crowded == "leader" else follower
+    absent.kill()
+    cluster.settle()
+    with ExitStack() as held:
+        producer = held.enter_context(closing(Producer(node)))
+        crowd = [held.enter_context(closing(Connection(node, "crowd"))) for _ in range(descriptors - for_files)]
+        eventually(lambda: "raise `ulimit -n`" in node.log())
+        # On a follower, each now wants a second descriptor, for its way to the leader.
+        for client in crowd[: descriptors // 2]:
+            client.request(ROUTE, {"topic": "orders"})
+        for _ in range(3):
+            producer.send()
+        assert node.descriptors() < descriptors - for_peers
+        absent.start()
+        cluster.settle()

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-import grpc_routes
 from broker import BINARY, eventually
 from cluster import SHARD_STEP, Cluster
 from command_line import CommandLine
+from grpc_client import GrpcClient
 from remoting import ROUTE, SEND, Connection, Consumer, Producer
 
 UPDATE_TOPIC, GET_KV, CLUSTER_INFO, TOPIC_LIST, QUERY_ASSIGNMENT = 17, 101, 106, 206, 400
@@ -38,7 +38,7 @@ def escrow(cluster):
 
 
 def at(node, shard):
-    return SimpleNamespace(port=node.port + shard * SHARD_STEP)
+    return SimpleNamespace(port=node.port + shard * SHARD_STEP, grpc_port=node.grpc_port + shard * SHARD_STEP)
 
 
 def ask(port, code, body=b"", **fields):
@@ -138,12 +138,16 @@ def test_grpc_clients_get_the_same_answer_from_either_shard(cluster, escrow):
     await_route(cluster, "parcels", dict.fromkeys(NAMES, 4))
     first = cluster["a"].grpc_port
     second, mapped = first + SHARD_STEP, 18081
-    for asked in (first, second):
-        eventually(lambda asked=asked: grpc_routes.assignment(asked, "parcels", first) == [(NAMES[1], second)])
+
+    def places(port):
+        return [(name, f"127.0.0.1:{port + shard * SHARD_STEP}") for shard, name in enumerate(NAMES)]
+
+    for client in (GrpcClient(at(cluster["a"], shard)) for shard in (0, 1)):
+        eventually(lambda client=client: client.assignment("parcels", first) == places(first)[1:])
         for named in (first, second):
-            assert grpc_routes.route(asked, "parcels", named) == [(NAMES[0], first), (NAMES[1], second)]
-        assert grpc_routes.route(asked, "parcels", mapped) == [(NAMES[0], mapped), (NAMES[1], mapped + SHARD_STEP)]
-        assert grpc_routes.route(asked, "not-yet", first) == [(NAMES[0], first)]
+            assert client.route("parcels", named) == places(first)
+        assert client.route("parcels", mapped) == places(mapped)
+        assert client.route("not-yet", first) == places(first)[:1]
 
 
 def test_the_load_generator_finds_its_topics_shard(cluster, escrow):

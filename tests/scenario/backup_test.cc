@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/forwarding_folder.h"
 #include "support/sim_repair.h"
 
 namespace escrow::testing {
@@ -11,26 +12,21 @@ using namespace std::chrono_literals;
 using ::testing::ElementsAre;
 
 // Lets something else happen before each file is opened, and before each listing.
-class BusyFolder final : public Folder {
+class BusyFolder final : public ForwardingFolder {
  public:
-  BusyFolder(Folder& folder, std::function<void()> meanwhile) : folder_(folder), meanwhile_(std::move(meanwhile)) {}
+  BusyFolder(Folder& folder, std::function<void()> meanwhile)
+      : ForwardingFolder(folder), meanwhile_(std::move(meanwhile)) {}
 
   Result<std::shared_ptr<File>> open(const std::string& name, OpenMode mode) override {
     meanwhile_();
-    return folder_.open(name, mode);
+    return ForwardingFolder::open(name, mode);
   }
   Result<std::vector<std::string>> list() override {
     meanwhile_();
-    return folder_.list();
+    return ForwardingFolder::list();
   }
-  Status remove(const std::string& name) override { return folder_.remove(name); }
-  Status rename(const std::string& from, const std::string& to) override { return folder_.rename(from, to); }
-  Status sync() override { return folder_.sync(); }
-  Result<DiskSpace> space() override { return folder_.space(); }
-  [[nodiscard]] std::string path_of(const std::string& name) const override { return folder_.path_of(name); }
 
  private:
-  Folder& folder_;
   std::function<void()> meanwhile_;
 };
 

@@ -36,9 +36,7 @@ Files read_fixture(std::uint32_t version) {
 }
 
 app::Settings fixture_settings() {
-  app::Settings settings = small_segments();
-  settings.segment_size = 16 * kKiB;
-  settings.max_message_size = 9 * kKiB;
+  app::Settings settings = tiny_segments();
   settings.timer_max_delay = 200h;
   return settings;
 }

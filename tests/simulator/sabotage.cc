@@ -1,51 +1,32 @@
 #include "simulator/sabotage.h"
 
+#include "base/forwarding_folder.h"
 #include "store/checkpoint.h"
 #include "store/store.h"
 
 namespace escrow::simulator {
 namespace {
 
-class UnsyncedFile final : public File {
+class UnsyncedFile final : public ForwardingFile {
  public:
-  explicit UnsyncedFile(std::shared_ptr<File> real) : real_(std::move(real)) {}
+  using ForwardingFile::ForwardingFile;
 
   Status sync() override { return {}; }
-
-  Result<std::size_t> read(std::uint64_t offset, std::span<char> into) override { return real_->read(offset, into); }
-  bool read_cached(std::uint64_t offset, std::span<char> into) override { return real_->read_cached(offset, into); }
-  void will_read(std::uint64_t offset, std::uint64_t size) override { real_->will_read(offset, size); }
-  Status write(std::uint64_t offset, std::span<const std::string_view> pieces) override {
-    return real_->write(offset, pieces);
-  }
-  Status allocate(std::uint64_t size) override { return real_->allocate(size); }
-  Status truncate(std::uint64_t size) override { return real_->truncate(size); }
-  Result<std::uint64_t> size() override { return real_->size(); }
-
- private:
-  std::shared_ptr<File> real_;
 };
 
-class UnsyncedFolder final : public Folder {
+class UnsyncedFolder final : public ForwardingFolder {
  public:
-  UnsyncedFolder(Folder& real, bool files, bool folder) : real_(real), files_(files), folder_(folder) {}
+  UnsyncedFolder(Folder& real, bool files, bool folder) : ForwardingFolder(real), files_(files), folder_(folder) {}
 
   // Drafts are still synced, or the first power cut would simply leave nothing to start from.
   Result<std::shared_ptr<File>> open(const std::string& name, OpenMode mode) override {
-    auto file = real_.open(name, mode);
+    auto file = ForwardingFolder::open(name, mode);
     if (!file || !files_ || name.ends_with(".new")) return file;
     return {std::make_shared<UnsyncedFile>(*file)};
   }
-  Status sync() override { return folder_ ? Status() : real_.sync(); }
-
-  Result<std::vector<std::string>> list() override { return real_.list(); }
-  Status remove(const std::string& name) override { return real_.remove(name); }
-  Status rename(const std::string& from, const std::string& to) override { return real_.rename(from, to); }
-  Result<DiskSpace> space() override { return real_.space(); }
-  [[nodiscard]] std::string path_of(const std::string& name) const override { return real_.path_of(name); }
+  Status sync() override { return folder_ ? Status() : ForwardingFolder::sync(); }
 
  private:
-  Folder& real_;
   bool files_;
   bool folder_;
 };
@@ -65,9 +46,9 @@ std::unique_ptr<Folder> skip_syncs(Folder& real, bool of_files, bool of_folder) 
 }
 
 void falsify_checkpoint(Folder& index, std::uint64_t salt, Plant plant) {
-  const auto pages = index.open("pages", OpenMode::kWrite);
-  if (!pages) return;
-  store::State state(*pages, "pages", static_cast<std::uint32_t>(salt), 64);
+  const auto opened = store::State::open(index, OpenMode::kWrite, log::Salt(salt), 64);
+  if (!opened) return;
+  store::State& state = **opened;
   const auto position = store::read_checkpoint(index, log::Salt(salt), state);
   if (!position) return;
   if (plant == Plant::kForgetVerdict) forget_verdict(state.txns);

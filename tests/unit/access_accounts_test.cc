@@ -162,6 +162,13 @@ TEST(AccessFile, ReadsAFileSavedOnWindows) {
   EXPECT_EQ(accounts->by_key.at("shop")->topics.of("orders"), broker::Rights::kBoth);
 }
 
+TEST(AccessFile, ReadsEveryDocument) {
+  const auto accounts = accounts_in(
+      "---\n---\naccounts: [{accessKey: shop, secretKey: 12345678}]\n"
+      "---\naccounts: [{accessKey: bank, secretKey: 12345678}]\n...\n");
+  EXPECT_EQ(accounts->by_key.size(), 2U);
+}
+
 TEST(AccessFile, AFaultIsNamedByItsLineAndNeverQuoted) {
   const std::string head = "accounts:\n- accessKey: shop\n";
   const std::string whole = head + "  secretKey: hunter22\n";
@@ -182,6 +189,8 @@ TEST(AccessFile, AFaultIsNamedByItsLineAndNeverQuoted) {
       {whole + "  admin: true\n  readOnly: true", "line 2: the account cannot be both"},
       {whole + "  whiteRemoteAddress: hunter22", "line 4: expected addresses"},
       {whole + "- {accessKey: shop, secretKey: hunter23}", "line 4: an earlier account"},
+      {",", "line 1: not valid YAML"},
+      {"{accounts: [{accessKey: shop, secretKey: hunter22}]}\n,", "line 2: not valid YAML"},
       {"hunter22", "line 1: expected `key: value`"},
       {"accounts:\n", "has no accounts"},
       {"", "has no accounts"}};

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "base/logging.h"
 #include "base/posix_folder.h"
+#include "base/whole_file.h"
 #include "support/results.h"
 #include "support/sim_disk.h"
 #include "support/temp_folder.h"
@@ -105,6 +107,14 @@ TEST_P(AnyFolder, DirectAndBufferedHandlesSeeOneFile) {
   EXPECT_EQ(pages[kPageSize], 't');
 }
 
+TEST_P(AnyFolder, AReplacedFileKeepsNothingOfAnEarlierDraft) {
+  create("a", "old");
+  create("a.new", "left by a crash, and longer");
+  must(replace_file(folder(), "a", {"ne", "w"}));
+  EXPECT_EQ(must(read_whole_file(folder(), "a")), "new");
+  EXPECT_THAT(must(folder().list()), ElementsAre("a"));
+}
+
 TEST_P(AnyFolder, ReportsSpace) {
   const DiskSpace space = must(folder().space());
   EXPECT_GT(space.available, 0);
@@ -126,6 +136,23 @@ TEST(PosixFolder, RefusesAFileInPlaceOfAFolder) {
   temp.write("file", "");
   EXPECT_THAT(open_posix_folder(temp.path_of("file")), Fails(Fault::kIo, "file: Not a directory"));
   EXPECT_THAT(open_posix_folder(temp.path_of("file/data")), Fails(Fault::kIo, "file/data: Not a directory"));
+}
+
+TEST(PosixFolder, AListingWaitsForADescriptor) {
+  const TempFolder temp;
+  temp.write("a", "");
+  const auto folder = must(open_posix_folder(temp.path()));
+  // The sanitizer needs descriptors when it first checks a type, so it meets those of the warning beforehand.
+  say::redirect([](say::Level /*level*/, std::string_view /*line*/) { raise_descriptor_limit(); });
+  say::warning("{}", list_posix_folder(temp.path_of("gone")).error().message);
+  must(folder->list());
+
+  const rlimit none{0, raise_descriptor_limit()};
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &none), 0);
+  const auto names = folder->list();
+  raise_descriptor_limit();
+  say::redirect(nullptr);
+  EXPECT_THAT(must(names), ElementsAre("a"));
 }
 
 TEST(PosixFolderDeathTest, RefusesAnUnwritableFolder) {

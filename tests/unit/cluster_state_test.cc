@@ -46,6 +46,26 @@ TEST(Papers, OfVersionOneKeepOpening) {
   EXPECT_THAT(Papers::read(folder), testing::Fails(Fault::kUnsupported, "newer"));
 }
 
+TEST(Papers, AreSavedOnAFullDiskWhileTheLogHasAReserve) {
+  testing::SimDisk disk;
+  Folder& folder = disk.folder("log");
+  disk.write_file("log", log::kReserveFile, std::string(256 * kKiB, '\0'));
+  Papers papers;
+  for (int epoch = 1; epoch <= 2; ++epoch) {
+    disk.set_capacity(disk.used());
+    papers.history.begin(Epoch(epoch), LogPosition(28));
+    EXPECT_THAT(papers.write(folder), testing::Succeeds());
+  }
+  disk.lose_power(1, testing::Unsynced::kDropAll);
+  EXPECT_EQ(testing::must(Papers::read(folder)).history, papers.history);
+  EXPECT_EQ(disk.read_file("log", log::kReserveFile).size(), 128 * kKiB);
+
+  disk.delete_file("log", log::kReserveFile);
+  disk.set_capacity(disk.used());
+  EXPECT_THAT(Papers().write(folder), testing::Fails(Fault::kNoSpace, "replica"));
+  EXPECT_EQ(testing::must(Papers::read(folder)).history, papers.history);
+}
+
 class PlacementTest : public ::testing::Test {
  protected:
   static std::vector<Member> members(std::string_view names) {

@@ -189,6 +189,18 @@ TEST(Settings, AKeyHiddenByAFullWidthCharacterIsNotIgnored) {
   for (const char* text : {"aclEnable＝true", "\u3000aclEnable=true", "aclEnable\u00A0= true"}) {
     EXPECT_THAT(from_file(text), Fails(Fault::kInvalid, "not ASCII"));
   }
+  EXPECT_THAT(from_file("haSecret＝sesame").error().message,
+              ::testing::AllOf(HasSubstr("beside haSecret"), ::testing::Not(HasSubstr("sesame"))));
+}
+
+TEST(Settings, APathInTheFileDoesNotSwallowACommentOrAWideSpace) {
+  EXPECT_THAT(from_file("storePathRootDir=/data  # the big disk"), Fails(Fault::kInvalid, "a line of its own"));
+  EXPECT_THAT(from_file("etcdCaFile=ca.pem\t#ours"), Fails(Fault::kInvalid, "a line of its own"));
+  for (const char* text : {"storePathRootDir=\u00A0/data", "storePathRootDir=/data\u3000"}) {
+    EXPECT_THAT(from_file(text), Fails(Fault::kInvalid, "space at one end"));
+  }
+  EXPECT_EQ(must(from_file("storePathRootDir=/my data/c#")).data_dir, "/my data/c#");
+  EXPECT_EQ(must(from_file("storePathRootDir=/disk #2", {}, "/disk #2")).data_dir, "/disk #2");
 }
 
 TEST(Settings, AFeatureWhoseAbsenceWouldWeakenSafetyStopsTheStart) {
@@ -205,10 +217,11 @@ TEST(Settings, ValuesMustAgreeWithEachOther) {
   EXPECT_THAT(from_flags({"bindAddress=0.0.0.0", "aclEnable=true"}), Succeeds());
   EXPECT_THAT(from_flags({"aclFile=accounts.yml"}), Fails(Fault::kInvalid, "set aclEnable=true"));
   EXPECT_THAT(from_flags({"tlsKeyFile=mq.key"}), Fails(Fault::kInvalid, "set together"));
-  EXPECT_THAT(from_flags({"httpPort=10909"}), Fails(Fault::kInvalid, "must differ"));
-  EXPECT_THAT(from_flags({"grpcPort=9880"}), Fails(Fault::kInvalid, "must differ"));
-  EXPECT_THAT(from_flags({"namesrvPort=10911"}), Fails(Fault::kInvalid, "must differ"));
-  EXPECT_THAT(from_flags({"namesrvPort=10909"}), Fails(Fault::kInvalid, "must differ"));
+  EXPECT_THAT(from_flags({"httpPort=10909"}), Fails(Fault::kInvalid, "the VIP port and httpPort would both be 10909"));
+  EXPECT_THAT(from_flags({"grpcPort=9880"}), Fails(Fault::kInvalid, "grpcPort and httpPort would both be 9880"));
+  EXPECT_THAT(from_flags({"namesrvPort=10911"}), Fails(Fault::kInvalid, "namesrvPort and listenPort would both be"));
+  EXPECT_THAT(from_flags({"namesrvPort=10909"}), Fails(Fault::kInvalid, "namesrvPort and the VIP port would both be"));
+  EXPECT_THAT(from_flags({"httpPort=10912", "shards=64", "shardPortStep=2"}), Succeeds());
   EXPECT_THAT(from_flags({"diskQuota=1023MiB"}), Fails(Fault::kInvalid, "at least 1073741824"));
 }
 
@@ -254,6 +267,14 @@ TEST(Settings, AreDescribedWithTheirDefaultsAndChecked) {
   EXPECT_THAT(app::describe_config(settings), Succeeds());
   EXPECT_THAT(app::describe_config({.acl_enabled = true, .acl_file = temp.path_of("gone")}),
               Fails(Fault::kInvalid, "gone"));
+  const auto describe_node = [](const std::string& flag) {
+    return app::describe_config(must(from_flags({"etcdEndpoints=127.0.0.1", "nodeName=a", flag})));
+  };
+  EXPECT_THAT(describe_node("replicas=3"), Succeeds());
+  EXPECT_THAT(describe_node("etcdEndpoints=127.0.0.1:port"), Fails(Fault::kInvalid, "not like http://HOST:PORT"));
+  EXPECT_THAT(describe_node("etcdUser=root"), Fails(Fault::kInvalid, "etcdUser and etcdPassword"));
+  EXPECT_THAT(describe_node("etcdKeyFile=etcd.key"), Fails(Fault::kInvalid, "etcdCertFile and etcdKeyFile"));
+  EXPECT_THAT(describe_node("etcdCaFile=" + temp.path_of("gone")), Fails(Fault::kInvalid, "No such file"));
   const std::string printed = ::testing::internal::GetCapturedStdout();
   EXPECT_THAT(printed, HasSubstr("listenPort = 7000  [default: 10911]\n    The broker's port."));
   EXPECT_THAT(printed, HasSubstr("mean nothing to Escrow: deleteWhen"));
@@ -261,11 +282,22 @@ TEST(Settings, AreDescribedWithTheirDefaultsAndChecked) {
   EXPECT_FALSE(std::filesystem::exists(settings.data_dir));
 }
 
+std::string settings_markdown() {
+  const Settings defaults;
+  std::string table = "| Key | Default | Meaning | Allowed |\n|---|---|---|---|\n";
+  for (const app::Setting& setting : app::settings_table()) {
+    const std::string alias = setting.alias.empty() ? "" : fmt::format(" or `{}`", setting.alias);
+    const std::string value = setting.value.show(defaults);
+    table += fmt::format("| `{}`{} | {} | {} | {} |\n", setting.key, alias,
+                         value.empty() ? "unset" : fmt::format("`{}`", value), setting.meaning, setting.value.allowed);
+  }
+  return table;
+}
+
 TEST(Settings, TheDocsHoldTheTable) {
   std::ostringstream page;
   page << std::ifstream(ESCROW_SOURCE_DIR "/docs/settings.md").rdbuf();
-  EXPECT_TRUE(page.str().ends_with(app::settings_markdown())) << "docs/settings.md must end with:\n"
-                                                              << app::settings_markdown();
+  EXPECT_TRUE(page.str().ends_with(settings_markdown())) << "docs/settings.md must end with:\n" << settings_markdown();
 }
 
 }  // namespace

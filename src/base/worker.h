@@ -7,7 +7,7 @@
 #include <thread>
 #include <utility>
 
-namespace escrow::etcd {
+namespace escrow {
 
 // A thread that takes a step at once, and again after each pause or when it is woken.
 class Worker {
@@ -48,4 +48,4 @@ class Worker {
   std::thread thread_;
 };
 
-}  // namespace escrow::etcd
+}  // namespace escrow

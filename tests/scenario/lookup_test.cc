@@ -93,8 +93,8 @@ TEST_P(Lookup, FindsADeadLetterByItsKey) {
 }
 
 TEST_P(Lookup, AWalkOfTheKeyIndexGoesOnWhereAnotherEnded) {
-  std::vector<LogPosition> sent;
-  for (int i = 0; i < 3; ++i) sent.emplace_back(id_of(producer.send("orders", "a", {{"KEYS", "k k"}})));
+  std::vector<LogPosition> sent(3);
+  for (LogPosition& position : sent) position.value = id_of(producer.send("orders", "a", {{"KEYS", "k k"}}));
   const auto all_of = [&](broker::KeyWalk& walk) {
     std::vector<LogPosition> all;
     for (bool more = true; more; all.insert(all.end(), walk.found().begin(), walk.found().end())) {

@@ -7,6 +7,7 @@
 #include "app/settings.h"
 #include "base/thread_pool.h"
 #include "http/server.h"
+#include "log/pacer.h"
 #include "net/event_loop.h"
 
 namespace escrow::app {
@@ -26,7 +27,7 @@ class Node {
   virtual Timestamp turn() = 0;
   virtual void on_signal() = 0;
 
-  [[nodiscard]] Executors executors() { return {loop_, writer_, readers_, background_}; }
+  [[nodiscard]] Executors executors() { return {loop_, paced_writer_, readers_, background_}; }
   // Returns the folders, with the log's syncs timed for its metrics.
   Result<store::Folders> listen_for_http(http::Options options);
   void open_broker(store::Store& store, broker::Config config);
@@ -48,6 +49,7 @@ class Node {
 
   store::Folders folders_;
   ThreadPool writer_{"escrow-writer", 1};
+  log::Pacer paced_writer_{writer_, {}};
   ThreadPool readers_{"escrow-reader", 4};
   ThreadPool background_{"escrow-index", 1};
   std::uint64_t accounts_version_ = 0;

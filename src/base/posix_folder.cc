@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <filesystem>
@@ -102,6 +103,8 @@ class PosixFile final : public File {
   }
 
   void will_read(std::uint64_t offset, std::uint64_t size) override {
+    // The kernel's own guesses, of up to several megabytes, would queue ahead of the log's syncs.
+    if (!hinted_.exchange(true)) ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
     // To the kernel a size of 0 means the rest of the file.
     if (size != 0)
       ::posix_fadvise(file_.get(), static_cast<off_t>(offset), static_cast<off_t>(size), POSIX_FADV_WILLNEED);
@@ -155,6 +158,7 @@ class PosixFile final : public File {
   Descriptor file_;
   std::string path_;
   bool direct_;
+  std::atomic<bool> hinted_ = false;
 };
 
 class PosixFolder final : public Folder {

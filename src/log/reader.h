@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "log/format.h"
@@ -33,7 +34,9 @@ class Reader {
 
  private:
   Result<std::shared_ptr<File>> file_of(LogPosition segment);
-  Status read_item(File& file, ReadBatch& batch, std::size_t index);
+  Status read_near(File& file, std::span<ReadBatch::Item> items, Buffer& bytes);
+  // With one call.
+  Status read_adjacent(File& file, std::span<ReadBatch::Item> items, bool streaming, Buffer& bytes);
 
   Folder& folder_;
   const Salt salt_;

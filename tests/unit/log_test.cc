@@ -148,6 +148,42 @@ TEST_F(LogTest, RecordsOfAnySizeSurviveRollsAndAreReadBack) {
   for (std::size_t i = 0; i < refs.size(); ++i) EXPECT_EQ(must(read({refs[i].position})), written[i]);
 }
 
+TEST_F(LogTest, AnyChoiceOfRecordsIsReadTogetherInAnyOrder) {
+  std::mt19937 random(7);
+  Payloads written;
+  std::vector<log::RecordRef> refs;
+  while (log->segments().size() < 5) {
+    refs.push_back(write(written.emplace_back(padded(std::to_string(refs.size()), random() % 300))));
+  }
+  for (int round = 0; round < 50; ++round) {
+    disk.set_cache_cold(round % 2 == 0);
+    std::vector<log::RecordRef> wanted;
+    Payloads expected;
+    // Mostly forward in small steps, with repeats, steps back, and ids whose size is unknown.
+    for (std::size_t at = random() % refs.size(); wanted.size() < 40; at += refs.size() - 1 + (random() % 5)) {
+      at %= refs.size();
+      wanted.push_back(random() % 8 == 0 ? log::RecordRef{refs[at].position} : refs[at]);
+      expected.push_back(written[at]);
+    }
+    Payloads found;
+    log->read(wanted, [&](const Result<log::Log::Records>& records) {
+      for (const log::Record& record : must(records)) found.emplace_back(record.payload);
+    });
+    run();
+    EXPECT_EQ(found, expected);
+  }
+}
+
+TEST_F(LogTest, DamageAmongRecordsReadTogetherIsNamedAtItsOwnPosition) {
+  const std::vector refs{append("sound"), append("damaged"), write("sound too")};
+  write_segments(3);
+  disk.flip_bit("log", first, refs[1].position.value + 10);
+  Status outcome;
+  log->read(refs, [&](const Result<log::Log::Records>& records) { outcome = records ? Status() : records.error(); });
+  run();
+  EXPECT_THAT(outcome, Fails(Fault::kCorrupt, fmt::format("{} at byte {}:", first, refs[1].position.value)));
+}
+
 TEST_F(LogTest, APositionWhereNoRecordStartsIsNotFound) {
   const log::RecordRef old = write("on the disk");
   write_segments(3);

@@ -33,7 +33,7 @@ Request route_request(std::string_view topic) {
 }  // namespace
 
 Result<Route> find_broker(const Options& options) {
-  const std::unique_ptr<Network> network = Network::create(nanos(options.patience));
+  const std::unique_ptr<Network> network = Network::create(options);
   const Result<Connection*> connection = network->connect(options.namesrv);
   ESCROW_TRY(connection);
   Result<Reply> reply = network->demand(**connection, route_request(options.topic_name(0)));
@@ -48,7 +48,7 @@ Result<Route> find_broker(const Options& options) {
 }
 
 Status create_topics(const Options& options, const Route& route) {
-  const std::unique_ptr<Network> network = Network::create(nanos(options.patience));
+  const std::unique_ptr<Network> network = Network::create(options);
   const Result<Connection*> broker = network->connect(route.address);
   ESCROW_TRY(broker);
   for (std::uint32_t index = 0; index < options.topics; ++index) {

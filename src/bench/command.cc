@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <memory>
 
 #include "bench/first_send.h"
@@ -40,6 +41,7 @@ void declare_target(CLI::App& app, Options& options) {
   app.option_defaults()->group("Target");
   app.add_option("--namesrv", options.namesrv, "Name server of any broker that speaks Remoting")
       ->type_name("HOST:PORT");
+  app.add_flag("--tls", options.tls, "Connect with TLS 1.3, and trust any certificate");
   app.add_option("--topic", options.topic, "Topic to create and use; it also names the groups")
       ->check([](const std::string& name) {
         const bool legal =
@@ -99,7 +101,7 @@ void declare_modes(CLI::App& app, Options& options) {
                "Read and verify what one --produce-only run with the same --body left")
       ->excludes(produce, retries, lookups, sql92, "--pending");
   app.add_flag("--first-send", options.first_send, "Only time how long a starting broker takes to accept a send");
-  app.add_option("--grpc", options.grpc, "Send, receive and acknowledge over gRPC, in cleartext, at this address")
+  app.add_option("--grpc", options.grpc, "Send, receive and acknowledge over gRPC at this address")
       ->type_name("HOST:PORT")
       ->group("Target")
       ->excludes(orderly, sql92, retries, "--consume-only", "--topics", "--batch", "--timer");
@@ -112,6 +114,13 @@ void allow_many_connections() {
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
   limit.rlim_cur = limit.rlim_max;
   setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::optional<Keys> keys_from_environment() {
+  const char* access = secure_getenv("ESCROW_ACCESS_KEY");
+  const char* secret = secure_getenv("ESCROW_SECRET_KEY");
+  if (access == nullptr || secret == nullptr) return {};
+  return Keys{access, secret};
 }
 
 Result<int> execute(const Options& options) {
@@ -138,6 +147,7 @@ int run(int argc, char** argv) {
   Options options;
   CLI::App app("Loads a broker, and counts a message only once a consumer has received and verified it.",
                "escrow bench");
+  app.footer("With ESCROW_ACCESS_KEY and ESCROW_SECRET_KEY set, it signs its requests as that admin account.");
   app.option_defaults()->always_capture_default();
   declare_target(app, options);
   declare_messages(app, options);
@@ -150,6 +160,7 @@ int run(int argc, char** argv) {
   }
   if (app.count("--connections") == 0) options.connections = std::min(options.connections, options.in_flight);
   options.in_flight = std::max(options.in_flight, options.connections);
+  options.keys = keys_from_environment();
 
   const Result<int> status = execute(options);
   if (status) return *status;

@@ -9,7 +9,7 @@ namespace escrow::bench {
 namespace {
 
 Status try_send(const Options& options) {
-  const std::unique_ptr<Network> network = Network::create(nanos(options.patience));
+  const std::unique_ptr<Network> network = Network::create(options);
   const Result<Route> route = find_broker(options);
   ESCROW_TRY(route);
   const Result<Connection*> broker = network->connect(route->address);

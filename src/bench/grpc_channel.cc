@@ -1,5 +1,6 @@
 #include "bench/grpc_channel.h"
 
+#include <fmt/chrono.h>
 #include <nghttp2/nghttp2.h>
 
 #include "base/text.h"
@@ -112,6 +113,8 @@ Status GrpcChannel::open(const pb::Settings& settings, std::function<Status(cons
       context_.network.connect_bytes(context_.options.grpc, std::bind_front(&GrpcChannel::receive, this));
   ESCROW_TRY(connection);
   connection_ = *connection;
+  date_time_ = fmt::format("{:%Y%m%dT%H%M%SZ}", fmt::gmtime(std::time(nullptr)));
+  if (const auto& keys = context_.options.keys) authorization_ = keys->authorization(date_time_);
 
   nghttp2_session_callbacks* callbacks = nullptr;
   ESCROW_CHECK(nghttp2_session_callbacks_new(&callbacks) == 0);
@@ -185,7 +188,7 @@ GrpcChannel::Call& GrpcChannel::start(std::string_view method, const google::pro
   grpc::append_message(call.out, request);
 
   const std::array headers{header(":method", "POST"),
-                           header(":scheme", "http"),
+                           header(":scheme", context_.options.tls ? "https" : "http"),
                            header(":path", call.path),
                            header(":authority", context_.options.grpc),
                            header("content-type", grpc::kContentType),
@@ -194,9 +197,12 @@ GrpcChannel::Call& GrpcChannel::start(std::string_view method, const google::pro
                            header("x-mq-client-id", client_id_),
                            header("x-mq-language", "CPP"),
                            header("x-mq-protocol", "v2"),
-                           header("x-mq-client-version", "5.0.7")};
+                           header("x-mq-client-version", "5.0.7"),
+                           header("x-mq-date-time", date_time_),
+                           header("authorization", authorization_)};
+  const std::size_t count = headers.size() - (authorization_.empty() ? 2 : 0);
   const nghttp2_data_provider body{{.ptr = &call}, Callbacks::on_read};
-  if (const int stream = nghttp2_submit_request(session_.get(), nullptr, headers.data(), headers.size(), &body, &call);
+  if (const int stream = nghttp2_submit_request(session_.get(), nullptr, headers.data(), count, &body, &call);
       stream < 0 && failure_) {
     failure_ = fail(Fault::kIo, "cannot call {}: {}", method, nghttp2_strerror(stream));
   }

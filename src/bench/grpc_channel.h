@@ -12,7 +12,7 @@ struct nghttp2_session;
 
 namespace escrow::bench {
 
-// One gRPC client on a cleartext connection of its own, with the headers that the official ones send.
+// One gRPC client on a connection of its own, with the headers that the official ones send.
 class GrpcChannel {
  public:
   // Given each message of the reply, and then nothing. An error ends the run, and so does a call that fails.
@@ -59,6 +59,8 @@ class GrpcChannel {
 
   Context& context_;
   std::string client_id_;
+  std::string date_time_;  // When it was opened, which is all that a signature covers.
+  std::string authorization_;
   pb::HeartbeatRequest heartbeat_;
   pb::StatusResponse status_;
   Connection* connection_ = nullptr;

@@ -129,7 +129,7 @@ class Load {
 Status run_load(const Options& options, Tally& tally) {
   const Result<Route> route = find_broker(options);
   ESCROW_TRY(route);
-  const std::unique_ptr<Network> network = Network::create(nanos(options.patience));
+  const std::unique_ptr<Network> network = Network::create(options);
   std::random_device entropy;
   Context context{.options = options,
                   .network = *network,

@@ -8,6 +8,8 @@
 #include <deque>
 #include <optional>
 
+#include "net/tls.h"
+
 namespace escrow::bench {
 namespace {
 
@@ -34,12 +36,15 @@ class Socket;
 
 // What the sockets of one network share.
 struct Loop {
+  explicit Loop(const Options& given) : options(given) {}
   void stop(Error error) {
     if (status) status = std::move(error);
   }
 
   asio::io_context context{ASIO_CONCURRENCY_HINT_UNSAFE};
+  const Options& options;
   wire::FrameParser parser;
+  wire::FrameParser signing_parser;  // A handler may write while it still reads the frame that it was given.
   std::deque<Socket*> unflushed;
   Time arrival{};
   Status status;
@@ -49,19 +54,23 @@ struct Loop {
 
 class Socket final : public Connection {
  public:
-  Socket(Loop& loop, tcp::socket socket, std::string address, Network::Handler handler, Network::Reader reader)
+  Socket(Loop& loop, tcp::socket socket, std::string address, Network::Handler handler, Network::Reader reader,
+         const net::Tls* tls)
       : loop_(loop),
         socket_(std::move(socket)),
         address_(std::move(address)),
         handler_(std::move(handler)),
-        reader_(std::move(reader)) {
+        reader_(std::move(reader)),
+        keys_(reader_ || !loop.options.keys ? nullptr : &*loop.options.keys) {
+    if (tls != nullptr) tls_.emplace(*tls, sealed_);
     read();
   }
 
   Buffer& out() override {
-    if (out_.size() >= kChunkSize) write();
+    Buffer& frames = keys_ == nullptr ? out_ : unsigned_;
+    if (frames.size() >= kChunkSize) write();
     if (!std::exchange(unflushed_, true)) first_ ? loop_.unflushed.push_front(this) : loop_.unflushed.push_back(this);
-    return out_;
+    return frames;
   }
 
   void write_first() override { first_ = true; }
@@ -72,13 +81,27 @@ class Socket final : public Connection {
   }
 
  private:
+  Status sign_and_encrypt() {
+    if (keys_ != nullptr) {
+      ESCROW_TRY(keys_->sign(unsigned_.view(), loop_.signing_parser, out_));
+      unsigned_.clear();
+    }
+    if (tls_ && tls_->established()) {
+      ESCROW_TRY(tls_->encrypt(out_.view()));
+      out_.clear();
+    }
+    return {};
+  }
+
   void write() {
-    if (blocked_ || out_.empty()) return;
+    if (const Status ready = sign_and_encrypt(); !ready) return loop_.stop(ready.error());
+    Buffer& bytes = tls_ ? sealed_ : out_;
+    if (blocked_ || bytes.empty()) return;
     asio::error_code error;
-    out_.consume(socket_.write_some(asio::buffer(out_.data(), out_.size()), error));
+    bytes.consume(socket_.write_some(asio::buffer(bytes.data(), bytes.size()), error));
     if (error && error != asio::error::would_block) {
       lost(error);
-    } else if (!out_.empty()) {
+    } else if (!bytes.empty()) {
       blocked_ = true;
       socket_.async_wait(tcp::socket::wait_write, [this](asio::error_code) {
         blocked_ = false;
@@ -89,19 +112,30 @@ class Socket final : public Connection {
 
   void read() {
     const std::size_t room = std::max(kChunkSize, missing_);
-    socket_.async_read_some(asio::buffer(in_.prepare(room), room), [this](asio::error_code error, std::size_t count) {
+    char* into = (tls_ ? arrived_ : in_).prepare(room);
+    socket_.async_read_some(asio::buffer(into, room), [this](asio::error_code error, std::size_t count) {
       if (error) {
         lost(error);
         return;
       }
-      in_.commit(count);
       loop_.arrival = read_clock();
-      if (const Status handled = reader_ ? handle_bytes() : handle_frames(); handled) {
+      if (const Status handled = handle_arrival(count); handled) {
         read();
       } else {
         loop_.stop(handled.error());
       }
     });
+  }
+
+  Status handle_arrival(std::size_t count) {
+    (tls_ ? arrived_ : in_).commit(count);
+    if (tls_) {
+      const bool was_established = tls_->established();
+      ESCROW_TRY(tls_->decrypt(arrived_.view(), in_));
+      arrived_.clear();
+      if (!was_established) write();
+    }
+    return reader_ ? handle_bytes() : handle_frames();
   }
 
   Status handle_bytes() {
@@ -137,8 +171,14 @@ class Socket final : public Connection {
   std::string address_;
   Network::Handler handler_;
   Network::Reader reader_;
-  Buffer in_;
+  const Keys* keys_;  // Null unless it signs.
+  // Bytes pass through these from the top down, but for the steps that are switched off.
+  Buffer unsigned_;
   Buffer out_;
+  Buffer sealed_;
+  Buffer arrived_;
+  Buffer in_;
+  std::optional<net::TlsStream> tls_;
   std::size_t missing_ = 0;  // Of the frame that has partly arrived.
   bool first_ = false;
   bool unflushed_ = false;
@@ -147,7 +187,7 @@ class Socket final : public Connection {
 
 class AsioNetwork final : public Network {
  public:
-  explicit AsioNetwork(Nanos patience) : patience_(patience) {}
+  explicit AsioNetwork(const Options& options) : patience_(nanos(options.patience)), loop_(options) {}
 
   Result<Connection*> connect(const std::string& address, Handler handler) override {
     return open(address, std::move(handler), {});
@@ -162,6 +202,12 @@ class AsioNetwork final : public Network {
     if (colon == std::string::npos) return fail(Fault::kInvalid, "the address {} is not HOST:PORT", address);
     std::string host = address.substr(0, colon);
     std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
+    if (loop_.options.tls && !tls_) {
+      const Result<net::Tls> dialling = net::Tls::for_dialling();
+      ESCROW_TRY(dialling);
+      tls_ = *dialling;
+    }
+    const std::optional<net::Tls> tls = tls_ && reader ? tls_->for_http2() : tls_;
     try {
       tcp::socket socket(loop_.context);
       asio::connect(
@@ -169,7 +215,8 @@ class AsioNetwork final : public Network {
           tcp::resolver(loop_.context).resolve(host, address.substr(colon + 1), tcp::resolver::numeric_service));
       socket.set_option(tcp::no_delay(true));
       socket.non_blocking(true);
-      return &sockets_.emplace_back(loop_, std::move(socket), address, std::move(handler), std::move(reader));
+      return &sockets_.emplace_back(loop_, std::move(socket), address, std::move(handler), std::move(reader),
+                                    tls ? &*tls : nullptr);
     } catch (const asio::system_error& error) {
       return fail(Fault::kIo, "cannot connect to {}: {}", address, error.code().message());
     }
@@ -220,6 +267,7 @@ class AsioNetwork final : public Network {
 
   Nanos patience_;
   Loop loop_;
+  std::optional<net::Tls> tls_;
   std::deque<Socket> sockets_;
   asio::steady_timer alarm_{loop_.context};
   Time alarm_at_ = Time::max();
@@ -237,7 +285,7 @@ bool is_busy(wire::ResultCode result) {
          result == wire::ResultCode::kFlowControl;
 }
 
-std::unique_ptr<Network> Network::create(Nanos patience) { return std::make_unique<AsioNetwork>(patience); }
+std::unique_ptr<Network> Network::create(const Options& options) { return std::make_unique<AsioNetwork>(options); }
 
 Result<Reply> Network::demand(Connection& connection, const Request& request) {
   const Time deadline = read_clock() + patience();

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/result.h"
-#include "bench/timing.h"
+#include "bench/options.h"
 #include "wire/frame.h"
 
 namespace escrow::bench {
@@ -51,13 +51,13 @@ class Network {
   // Receives requests, and responses whose opaque is not negative. An error ends the run.
   using Handler = std::function<Status(Connection&, const wire::Frame&)>;
 
-  // A `call` fails after `patience` without an answer.
-  static std::unique_ptr<Network> create(Nanos patience);
+  // It connects and signs as the options say, which must outlive it. A `call` fails after their `patience`.
+  static std::unique_ptr<Network> create(const Options& options);
   virtual ~Network() = default;
 
   // `address` is `host:port`. The connection lasts as long as the network.
   virtual Result<Connection*> connect(const std::string& address, Handler handler = {}) = 0;
-  // For another protocol. `reader` is given the bytes that have arrived, and returns how many it has used.
+  // For HTTP/2. `reader` is given the bytes that have arrived, and returns how many it has used.
   using Reader = std::function<Result<std::size_t>(std::string_view)>;
   virtual Result<Connection*> connect_bytes(const std::string& address, Reader reader) = 0;
   // Sends some of what has gathered, then handles what arrives. Returns after the first arrivals, or at `until`.

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "bench/keys.h"
 #include "bench/timing.h"
 
 namespace escrow::bench {
@@ -11,6 +13,8 @@ namespace escrow::bench {
 struct Options {
   std::string namesrv = "127.0.0.1:9876";
   std::string grpc;  // Empty for Remoting.
+  bool tls = false;
+  std::optional<Keys> keys;
   std::string topic = "bench";
   std::uint32_t topics = 1;
   std::uint32_t queues = 16;

@@ -117,6 +117,8 @@ TlsStream::TlsStream(const Tls& tls, Buffer& outgoing) : outgoing_(outgoing), ss
   SSL_set_bio(ssl_, pipe, pipe);
   if (tls.http2_) SSL_set_app_data(ssl_, this);
   if (tls.dials_) {
+    static constexpr std::array<unsigned char, 3> kOffer{2, 'h', '2'};
+    if (tls.http2_) SSL_set_alpn_protos(ssl_, kOffer.data(), kOffer.size());
     SSL_connect(ssl_);  // Writes the first message, and then lacks the answer.
   } else {
     SSL_set_accept_state(ssl_);

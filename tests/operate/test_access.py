@@ -1,9 +1,10 @@
+import json
 import subprocess
 
 import pytest
 
 from api import Api
-from broker import eventually
+from broker import BINARY, eventually
 from command_line import CommandLine
 from remoting import Producer
 
@@ -44,6 +45,21 @@ def test_the_api_needs_an_operators_account(broker, api):
     assert api.raw("GET", "/api/v1/status")[0].getheader("WWW-Authenticate").startswith("Basic")
     assert [api.raw("GET", path)[0].status for path in ("/healthz", "/readyz", "/metrics")] == [200, 200, 401]
     assert not any(secret in broker.log() for _, secret in (ADMIN, READER, APPLICATION))
+
+
+@pytest.mark.parametrize("protocol", ["remoting", "grpc"])
+def test_the_load_generator_signs_and_speaks_tls(start_broker, accounts_file, protocol):
+    accounts_file.write_text(ACCOUNTS.replace("globalWhiteRemoteAddresses: [127.0.0.1]", ""))
+    broker = start_broker(aclEnable="true", aclFile=accounts_file, tlsMode="enforcing", httpPort=0)
+    load = [BINARY, "bench", f"--namesrv=127.0.0.1:{broker.name_server_port}", "--count=300", "--patience=5", "--json"]
+    load += [f"--grpc=127.0.0.1:{broker.grpc_port}"] if protocol == "grpc" else []
+
+    def run(account, *options):
+        return subprocess.run([*load, *options], env=signed_in(account), capture_output=True, text=True)
+
+    assert json.loads(run(ADMIN, "--tls").stdout)["delivered"] == 300
+    assert "code 16" in run((ADMIN[0], "not the secret"), "--tls").stderr
+    assert run(ADMIN).returncode == 2
 
 
 def test_a_reader_sees_everything_and_changes_nothing(broker):

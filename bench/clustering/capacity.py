@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .speed import FOLLOWER, LEADER, RELAY, RELAYED
+from .costs import FOLLOWER, LEADER, RELAY, RELAYED
 
 # The node that is assumed, and how much of it may be used.
 CORES = 8

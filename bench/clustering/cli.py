@@ -1,7 +1,6 @@
 """The command line."""
 
 import argparse
-import re
 import shlex
 import signal
 import sys
@@ -12,19 +11,17 @@ from pathlib import Path
 from comparison.escrow import ESCROW
 from comparison.measures import Samples
 from comparison.results import Results
-from comparison.rocketmq import label_of
-from comparison.rows import SYNC_FLUSH
-from comparison.settings import ROCKETMQ_VERSIONS, ROOT, Settings, TrialError
+from comparison.settings import ROOT, Settings, TrialError
+from comparison.table import write_into_docs
 
-from . import failover, speed
+from . import costs, failover
 from .plan import FULL, SMALL
 from .report import Report
 
-_ABOUT = """Measures Escrow with etcd and three synced replicas beside RocketMQ with a SYNC_MASTER and two slaves, then
-kills and pauses Escrow's leader, and prints Markdown. All runs on loopback. It takes under five minutes, and needs
-8 GiB of memory, 20 GB of disk and an otherwise idle machine. The status is 1 for a failed stage or a missed target."""
-_STAGES = ("speed", "rocketmq", "failover", "balancer", "stock")
-_DOCUMENT = ROOT / "docs/performance.md"
+_ABOUT = """Starts etcd and three synced replicas, measures what a transaction costs each, then kills and pauses the
+leader, and prints Markdown. All runs on loopback. It takes about three minutes, and needs
+20 GB of disk and an otherwise idle machine. The status is 1 for a failed stage or a missed target."""
+_STAGES = ("costs", "failover", "balancer", "stock")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -34,20 +31,19 @@ def _parser() -> argparse.ArgumentParser:
     add("--small", action="store_true", help="a smoke test with tiny loads, whose figures mean nothing")
     add("--update", action="store_true", help="keep the saved figures that this run does not measure again")
     add("--write", action="store_true", help="put the tables into docs/performance.md, if every stage has figures")
-    add("--rocketmq", choices=ROCKETMQ_VERSIONS, default=ROCKETMQ_VERSIONS[0], help="(default %(default)s)")
     add("--binary", type=Path, default=ROOT / "build/release/escrow", help="(default build/release/escrow)")
     add("--out", type=Path, default=ROOT / "build/cluster", help="for results and data (default build/cluster)")
-    add("--port", type=int, default=23870, help="the first of fifteen free ports for RocketMQ (default %(default)s)")
     return parser
 
 
 def _measure(arguments: argparse.Namespace, results: Results, results_file: Path) -> None:
     plan = SMALL if arguments.small else FULL
     binary = arguments.binary.resolve()
-    settings = Settings(binary, binary, arguments.out.resolve() / "work", arguments.port, plan.effort)
+    settings = Settings(
+        binary, binary, arguments.out.resolve() / "work", port=0, effort=plan.effort
+    )  # Nodes use the default ports.
     stages: dict[str, Callable[[], Samples]] = {
-        "speed": lambda: speed.escrow(settings, plan),
-        "rocketmq": lambda: speed.rocketmq(settings, plan, arguments.rocketmq),
+        "costs": lambda: costs.measure(settings, plan),
         "failover": lambda: failover.direct(settings, plan),
         "balancer": lambda: failover.balanced(settings, plan),
         "stock": lambda: failover.stock(settings, plan),
@@ -62,22 +58,11 @@ def _measure(arguments: argparse.Namespace, results: Results, results_file: Path
         except (TrialError, OSError) as error:
             results.problems[name] = str(error)
         else:
-            label = label_of(arguments.rocketmq, SYNC_FLUSH) if name == "rocketmq" else ESCROW
-            results.samples.setdefault(label, {}).update(samples)
+            results.samples.setdefault(ESCROW, {}).update(samples)
         results.save(results_file)
         print(
             f"[{time.monotonic() - began:3.0f} s] {name}: {samples} {results.problems.get(name, '')}", file=sys.stderr
         )
-
-
-def _write(report: Report) -> None:
-    text = _DOCUMENT.read_text()
-    for name, block in (("figures", report.figures), ("estimate", report.estimate)):
-        marked = re.search(rf"<!-- bench/cluster: {name} -->\n(.*?)<!-- end -->", text, re.DOTALL)
-        if marked is None:
-            sys.exit(f"{_DOCUMENT} has no place marked for the {name}")
-        text = f"{text[: marked.start(1)]}\n{block}\n{text[marked.end(1) :]}"
-    _DOCUMENT.write_text(text)
 
 
 def main() -> int:
@@ -103,5 +88,6 @@ def main() -> int:
     report = Report(results)
     print(report.figures, report.estimate, sep="\n", end="")
     if arguments.write and not results.problems:
-        _write(report)
+        write_into_docs("bench/cluster: figures", report.figures)
+        write_into_docs("bench/cluster: estimate", report.estimate)
     return int(report.missed or bool(results.problems))

@@ -7,14 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
 from comparison import maven
+from comparison.cluster import Cluster, Node, install_tools
 from comparison.measures import Samples
 from comparison.session import Session
 from comparison.settings import CLIENT_VERSION, ROCKETMQ_VERSIONS, Settings, TrialError
 
 from . import probes
-from .nodes import Cluster, Node, install_tools
+from .costs import peak_memory
 from .plan import Plan
-from .speed import peak_memory
 
 KILL, PAUSE = "kill", "pause"
 

@@ -12,15 +12,7 @@ class Plan:
     pauses: int
     patience: float  # For clients to resume after a fault. Stock ones read their routes every 30 s.
     paced_rate: int  # At which network bytes are counted.
-    jvm_options: tuple[str, ...] = ()  # For RocketMQ's brokers, after their usual ones.
 
 
-FULL = Plan(Effort(jvm_warm_up=40, warm_up=0.5, seconds=2.5), kills=5, pauses=2, patience=45, paced_rate=20_000)
-SMALL = Plan(
-    Effort(jvm_warm_up=1, warm_up=0.1, seconds=0.4, runs=1),
-    kills=1,
-    pauses=1,
-    patience=8,
-    paced_rate=2000,
-    jvm_options=("-XX:-AlwaysPreTouch", "-XX:TieredStopAtLevel=1"),
-)
+FULL = Plan(Effort(warm_up=0.5, seconds=2.5), kills=5, pauses=2, patience=45, paced_rate=20_000)
+SMALL = Plan(Effort(warm_up=0.1, seconds=0.4, runs=1), kills=1, pauses=1, patience=8, paced_rate=2000)

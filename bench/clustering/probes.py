@@ -9,11 +9,10 @@ from pathlib import Path
 
 from comparison import maven
 from comparison.broker import wait_until
+from comparison.clients import sdk_program
+from comparison.cluster import Cluster
 from comparison.process import Server
-from comparison.session import sdk_program
 from comparison.settings import JAVA_FOLDER, TrialError
-
-from .nodes import Cluster
 
 TOPIC = "probes"
 _JAVA_PRODUCERS = 12  # Each picks a name server at random, so nearly always some pick the leader's.

@@ -5,23 +5,18 @@ import statistics
 
 from comparison.escrow import ESCROW
 from comparison.results import Results
-from comparison.rows import SYNC_FLUSH, Row, Standing, rounded, standing
+from comparison.rows import Row, Standing, rounded
 from comparison.settings import ROCKETMQ_VERSIONS
-from comparison.table import table_line
+from comparison.table import provenance
 
 from . import capacity
+from .costs import FOLLOWER, LEADER, RELAY, RELAYED
 from .failover import KILL, PAUSE
-from .speed import FOLLOWER, LEADER, RELAY, RELAYED
 
-_SPEED = (
-    Row("Delivered", "rate", lead=5, flush=SYNC_FLUSH),
-    Row("Delivered through a follower", "relayed_rate"),
-    Row("Half send to delivery, one in flight, p50", "lone_p50", " ms", flush=SYNC_FLUSH),
-)
 _MEMORY = (
-    Row("Peak resident memory of the leader", "leader_memory", " MiB", limit=192),
-    Row("Peak resident memory of a follower", "follower_memory", " MiB", limit=192),
-    Row("Peak resident memory of a node after failovers", "failover_memory", " MiB", limit=192),
+    Row("The leader", "leader_memory", " MiB", limit=192),
+    Row("A follower", "follower_memory", " MiB", limit=192),
+    Row("A node after failovers", "failover_memory", " MiB", limit=192),
 )
 # With the target after a kill, in seconds.
 _FAILOVER = (
@@ -61,26 +56,22 @@ def _thousands(rate: float) -> str:
 
 class Report:
     def __init__(self, results: Results) -> None:
-        self._results = results
         self._samples = results.samples.get(ESCROW, {})
         self.missed = False
-        lines = [*self._speed(), *self._failover(), *self._costs()]
-        commands = ", then ".join(f"`{line}`" for line in results.commands)
-        lines.append(f"Measured on {results.machine} with {commands}.")
-        if results.problems:
-            lines += ["", "Problems:", *(f"- {where}: {what}" for where, what in results.problems.items())]
+        lines = [*self._memory(), *self._failover(), *self._costs()]
+        lines += provenance(results)
         self.figures = "\n".join(lines) + "\n"
         self.estimate = "\n".join(self._capacity())
 
-    def _speed(self) -> list[str]:
-        entries = [standing(row, self._results) for row in _SPEED]
-        entries += [Standing(row, max(self._samples.get(row.figure, []), default=None), None, "") for row in _MEMORY]
-        self.missed |= any(entry.met is False for entry in entries)
-        return _table(
-            "| Three replicas, 1 KiB transactions | Escrow | RocketMQ | Better by | Target | Met |",
-            "|---|--:|--:|--:|--:|---|",
-            [table_line(entry) for entry in entries if entry.ours is not None or entry.theirs is not None],
-        )
+    def _memory(self) -> list[str]:
+        lines = []
+        for row in _MEMORY:
+            if samples := self._samples.get(row.figure):
+                entry = Standing(row, max(samples), None, "")
+                self.missed |= not entry.met
+                verdict = "yes" if entry.met else "**no**"
+                lines.append(_line(row.title, entry.show(entry.ours), f"at most {entry.show(row.limit)}", verdict))
+        return _table("| Peak resident memory | | Target | Met |", "|---|--:|--:|---|", lines)
 
     def _failover(self) -> list[str]:
         lines = []

@@ -1,6 +1,7 @@
 """What a trial may do with the broker under test."""
 
 import os
+import secrets
 import shutil
 import socket
 import tempfile
@@ -8,10 +9,21 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
+from enum import Flag, auto
 from pathlib import Path
 
 from .process import Server
 from .settings import Settings, TrialError
+
+# The admin account of a broker that demands signatures.
+ACCESS_KEY = "comparison"
+SECRET_KEY = secrets.token_hex(16)
+
+
+class Protection(Flag):
+    NONE = 0
+    TLS = auto()
+    SIGNED = auto()
 
 
 def is_listening(port: int, host: str = "127.0.0.1") -> bool:
@@ -42,6 +54,7 @@ class Broker(ABC):
         self.folder = Path(tempfile.mkdtemp(dir=settings.work_folder)).resolve()
         self.data = self.folder / "data"
         self.further_settings: dict[str, object] = {}  # For the next launch.
+        self.protection = Protection.NONE  # What loads use, and what Escrow demands from its next launch on.
         self._server: Server | None = None
 
     @property
@@ -54,6 +67,11 @@ class Broker(ABC):
 
     def is_running(self) -> bool:
         return self._server is not None and self._server.is_running()
+
+    def keys(self) -> dict[str, str]:
+        """For the environment of a client."""
+        signed = Protection.SIGNED in self.protection
+        return {"ESCROW_ACCESS_KEY": ACCESS_KEY, "ESCROW_SECRET_KEY": SECRET_KEY} if signed else {}
 
     def launch(self) -> None:
         """Starts the broker on whatever data is there, and does not wait for it."""
@@ -75,13 +93,17 @@ class Broker(ABC):
 
     def evict(self) -> None:
         """Drops the clean pages of the broker's files from the page cache."""
-        self.server.release_mapped_pages(self.data)
+        if self.is_running():
+            self.server.release_mapped_pages(self.data)
         for path in filter(Path.is_file, self.data.rglob("*")):
             with suppress(FileNotFoundError), path.open("rb") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def prepare(self) -> None:  # noqa: B027 - most brokers need nothing.
         """Starts what must be up before `launch`, and does not count towards start-up time."""
+
+    def audit(self) -> None:  # noqa: B027 - most brokers need nothing.
+        """After its last trial: raises unless it has run as its rows claim."""
 
     @abstractmethod
     def make_room(self) -> None:

@@ -3,7 +3,7 @@
 from html import escape
 
 from .results import Results
-from .rows import HEADLINES, PER_SECOND, Standing, standing
+from .rows import HEADLINES, Standing, standing
 
 _WIDTH = 880
 _TOP = 70
@@ -20,7 +20,7 @@ def _text(x: float, y: float, content: str, size: int = 13, colour: str = "#1f23
 
 
 def _pair(entry: Standing, top: int) -> list[str]:
-    direction = "more" if entry.row.unit == PER_SECOND else "less"
+    direction = "more" if entry.row.more_is_better else "less"
     parts = [_text(20, top + 13, entry.row.title), _text(20, top + 30, f"{direction} is better", 11, _FAINT)]
     bars = ((entry.ours or 0, "Escrow", _OURS), (entry.theirs or 0, f"RocketMQ {entry.version}", _THEIRS))
     longest = max(value for value, _, _ in bars) or 1

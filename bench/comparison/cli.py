@@ -9,15 +9,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import chart, table
+from .cluster import install_tools
 from .escrow import ESCROW
 from .results import Results
 from .schedule import Schedule
 from .settings import QUICK, ROCKETMQ_VERSIONS, ROOT, Effort, Settings
 from .trials import TRIALS
 
-_ABOUT = """Starts Escrow and Apache RocketMQ in turn on loopback, gives both the same load, and prints a Markdown
-table. It needs Java 17, Maven, 25 GB of disk and an otherwise idle machine. The status is 1 if a trial failed on
-Escrow or Escrow broke a promise."""
+_ABOUT = """Starts Escrow and Apache RocketMQ in turn on loopback, gives both the same load, and prints Markdown
+tables and the rows in order, worst first. It needs 25 GB of disk and an otherwise idle machine. The status is 1
+if a trial failed on Escrow or Escrow broke a promise."""
 
 
 def _list_of(pattern: str) -> Callable[[str], list[str]]:
@@ -46,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--quick", action="store_true", help="a smoke test with tiny loads, whose figures mean nothing")
     add("--long", action="store_true", help="also run the ten-minute timer drill")
     add("--update", action="store_true", help="keep the saved figures that this run does not measure again")
+    add("--write", action="store_true", help="put the tables and the chart into the docs")
     add("--report", action="store_true", help="measure nothing, and render the saved figures")
     add(
         "--binary",
@@ -61,7 +63,7 @@ def _parser() -> argparse.ArgumentParser:
         help="for results.json, results.md and chart.svg (default build/compare)",
     )
     add("--work", type=Path, help="a folder on the disk to measure; the brokers' data is deleted (default under --out)")
-    add("--port", type=int, default=23870, help="the first of ten free ports (default %(default)s)")
+    add("--port", type=int, default=23870, help="the first of fifteen free ports (default %(default)s)")
     return parser
 
 
@@ -87,6 +89,8 @@ def _measure(arguments: argparse.Namespace, results: Results, results_file: Path
 def main() -> int:
     parser = _parser()
     arguments = parser.parse_args()
+    if arguments.write and arguments.quick:
+        parser.error("the figures of a quick run mean nothing, so they do not belong in the docs")
     results_file = arguments.out / "results.json"
     results = Results()
     if arguments.update or arguments.report:
@@ -98,10 +102,14 @@ def main() -> int:
         if not arguments.binary.is_file():
             parser.error(f"{arguments.binary} does not exist; scripts/build makes it")
         arguments.out.mkdir(parents=True, exist_ok=True)
+        install_tools()
         _measure(arguments, results, results_file)
 
     report = table.markdown(results)
-    print(report, end="")
+    print(report + table.ranking(results), end="")
     (arguments.out / "results.md").write_text(report)
     (arguments.out / "chart.svg").write_text(chart.svg(results))
+    if arguments.write:
+        table.write_into_docs("bench/compare", report)
+        (ROOT / "docs/images/comparison.svg").write_text(chart.svg(results))
     return int(any(where.startswith(ESCROW) for where in results.problems))

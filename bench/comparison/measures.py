@@ -1,13 +1,13 @@
 """The measurements. Each takes a running broker and gives samples of one or more figures."""
 
 import os
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from .broker import is_listening
+from . import clients
+from .broker import Protection, is_listening, wait_until
 from .escrow import ESCROW
-from .session import Options, Session
+from .session import Options, Outcome, Session
 from .settings import GB, KIB, MIB, TrialError
 
 Samples = Iterator[tuple[str, float]]
@@ -30,9 +30,10 @@ _GRPC_CONCURRENCIES: list[Options] = [
     {"connections": 4, "in_flight": in_flight, "backlog": 4 * in_flight, "queues": queues}
     for in_flight, queues in ((64, 8), (256, 8), (256, 16), (1024, 32))
 ]
-_JAVA_THREADS = "32,128"
+# A backlog of one holds each send until the one before it has been delivered.
+_LONE: Options = {"topic": "lone", "queues": 4, "connections": 1, "in_flight": 1, "backlog": 1}
 _PACED: Options = {"topic": "paced", "queues": 4, "connections": 4, "in_flight": 1024, "rate": 10_000}
-_FILL: Options = {"plain": True, "produce_only": True, "batch": 32, "connections": 4, "in_flight": 64}
+FILL: Options = {"plain": True, "produce_only": True, "batch": 32, "connections": 4, "in_flight": 64}
 _SMALL_TIMERS: Options = {"topic": "waiting", "plain": True, "body": 128}
 _WAITING_TIMERS = 10_000_000
 _TIMER_SPAN = 600
@@ -46,7 +47,11 @@ def warm_up(session: Session) -> None:
 
 
 def best_concurrency(session: Session) -> Options:
-    trial: Options = {"warm_up": session.effort.warm_up / 2, "duration": session.effort.seconds / 2}
+    return _best_of(session, {}, _CONCURRENCIES)
+
+
+def _best_of(session: Session, load: Options, concurrencies: list[Options]) -> Options:
+    trial = load | {"warm_up": session.effort.warm_up / 2, "duration": session.effort.seconds / 2}
 
     def rate(concurrency: Options) -> float:
         try:
@@ -54,7 +59,7 @@ def best_concurrency(session: Session) -> Options:
         except TrialError:
             return 0  # More than it can take. A broker that fails at every concurrency fails its trials too.
 
-    return max(_CONCURRENCIES, key=rate)
+    return max(concurrencies, key=rate)
 
 
 def throughput(session: Session) -> Samples:
@@ -67,10 +72,8 @@ def throughput(session: Session) -> Samples:
 
 
 def lone_latency(session: Session) -> Samples:
-    # A backlog of one holds each send until the one before it has been delivered.
-    lone: Options = {"topic": "lone", "queues": 4, "connections": 1, "in_flight": 1, "backlog": 1}
     for _ in range(session.effort.runs):
-        yield "lone_p50", session.timed(lone)["send_to_delivery_ms/p50"]
+        yield "lone_p50", session.timed(_LONE)["send_to_delivery_ms/p50"]
 
 
 def paced_latency(session: Session) -> Samples:
@@ -78,42 +81,61 @@ def paced_latency(session: Session) -> Samples:
         yield "paced_p99", session.timed(_PACED)["send_to_delivery_ms/p99"]
 
 
-def java_client(session: Session) -> Samples:
+def _through_library(session: Session, name: str, command: list[str], warm_up: float) -> Outcome:
     effort = session.effort
-    session.run({"topic": "java", "queues": 8, "count": 1})
-    outcome = session.run_java("java", [_JAVA_THREADS, effort.jvm_warm_up / 5, effort.seconds, effort.runs])
-    for rate in outcome.report["rates"]:
-        yield "java", rate
+    session.run({"topic": name, "queues": 8, "count": 1})
+    return session.run_program([*command, session.broker.settings.namesrv, name, warm_up, effort.seconds, effort.runs])
+
+
+def java_client(session: Session) -> Samples:
+    outcome = _through_library(session, "java", clients.java(session.broker), session.effort.jvm_warm_up / 5)
+    yield from (("java", rate) for rate in outcome.report["rates"])
+    yield "java_busy", outcome.busy
+
+
+def go_client(session: Session) -> Samples:
+    outcome = _through_library(session, "go", clients.go(session.broker), 2 * session.effort.warm_up)
+    yield from (("go", rate) for rate in outcome.report["rates"])
+    yield "go_busy", outcome.busy
 
 
 def sdk_client(session: Session) -> Samples:
-    effort = session.effort
-    session.run({"topic": "sdk", "queues": 8, "count": 1})
-    outcome = session.run_sdk("sdk", [effort.warm_up, effort.seconds, effort.runs])
-    for rate in outcome.report["rates"]:
-        yield "sdk", rate
+    outcome = _through_library(session, "sdk", clients.sdk(session.broker), session.effort.warm_up)
+    yield from (("sdk", rate) for rate in outcome.report["rates"])
     yield "sdk_cpu", outcome["cpu_micros"] / max(outcome["delivered"], 1)
     yield "sdk_memory", outcome["peak_resident_kib"] / KIB
 
 
-def grpc(session: Session) -> Samples:
+def _ready_for_grpc(session: Session) -> Options:
+    """Warms the broker's gRPC side once, and returns the load that suits it best."""
     broker, effort = session.broker, session.effort
-    broker.wipe()
-    session.start()
-    deadline = time.monotonic() + 60
-    while not is_listening(broker.settings.grpc_port) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    load: Options = {"topic": "grpc", "grpc": f"127.0.0.1:{broker.settings.grpc_port}", "patience": 70}
-    if broker.label != ESCROW:
-        session.run(load | _GRPC_CONCURRENCIES[0] | {"warm_up": 0, "duration": effort.jvm_warm_up})
-    load |= max(_GRPC_CONCURRENCIES, key=lambda concurrency: session.timed(load | concurrency)["per_second"])
-    for _ in range(effort.runs):
+    if not broker.is_running():
+        session.start()
+    wait_until(lambda: is_listening(broker.settings.grpc_port, broker.settings.host), 60)
+    load: Options = {"topic": "grpc", "grpc": f"{broker.settings.host}:{broker.settings.grpc_port}", "patience": 70}
+    if broker.label != ESCROW and (not session.grpc_concurrency or Protection.TLS in broker.protection):
+        seconds = effort.jvm_warm_up / (4 if session.grpc_concurrency else 1)
+        session.run(load | _GRPC_CONCURRENCIES[0] | {"warm_up": 0, "duration": seconds})
+    if not session.grpc_concurrency:
+        session.grpc_concurrency = _best_of(session, load, _GRPC_CONCURRENCIES)
+    return load | session.grpc_concurrency
+
+
+def grpc(session: Session) -> Samples:
+    load = _ready_for_grpc(session)
+    for _ in range(session.effort.runs):
         outcome = session.timed(load)
         yield "grpc_rate", outcome["per_second"]
         yield "grpc_cpu", outcome.cpu_seconds * 1e6 / max(outcome["delivered"], 1)
         yield "grpc_memory", outcome.peak_anonymous_bytes / MIB
-    lone: Options = {"topic": "grpc-lone", "queues": 4, "connections": 1, "in_flight": 1, "backlog": 1}
-    yield "grpc_lone", session.timed(load | lone)["send_to_delivery_ms/p50"]
+    yield "grpc_lone", session.timed(load | _LONE | {"topic": "grpc-lone"})["send_to_delivery_ms/p50"]
+
+
+def grpc_shape(name: str, options: Options) -> Measure:
+    def measure(session: Session) -> Samples:
+        yield name, session.timed(_ready_for_grpc(session) | options)["per_second"]
+
+    return measure
 
 
 def start(session: Session) -> Samples:
@@ -122,14 +144,18 @@ def start(session: Session) -> Samples:
         yield "start", session.start() * 1000
 
 
-def restart(session: Session) -> Samples:
+def restart(size: int) -> Measure:
     """The kill follows the last transaction at once, so no broker has time to tidy up."""
-    step: Options = {"warm_up": 0, "duration": session.effort.seconds}
-    session.run(step)
-    while session.broker.log_bytes() < session.effort.scaled(10 * GB):
+
+    def measure(session: Session) -> Samples:
+        step: Options = {"warm_up": 0, "duration": session.effort.seconds * size / (10 * GB)}
         session.run(step)
-    session.broker.kill()
-    yield "restart", session.start() * 1000
+        while session.broker.log_bytes() < session.effort.scaled(size):
+            session.run(step)
+        session.broker.kill()
+        yield "restart", session.start() * 1000
+
+    return measure
 
 
 def shape(name: str, options: Options) -> Measure:
@@ -151,14 +177,17 @@ def delayed(name: str, options: Options) -> Measure:
     return measure
 
 
-def pending(session: Session) -> Samples:
-    outcome = session.timed({"topic": "pending", "pending": session.effort.scaled(1_000_000)})
-    yield "pending", outcome["per_second"]
-    yield "pending_memory", outcome.peak_anonymous_bytes / MIB
+def pending(count: int) -> Measure:
+    def measure(session: Session) -> Samples:
+        outcome = session.timed({"topic": "pending", "pending": session.effort.scaled(count)})
+        yield "pending", outcome["per_second"]
+        yield "pending_memory", outcome.peak_anonymous_bytes / MIB
+
+    return measure
 
 
 def backlog(session: Session) -> Samples:
-    session.run(_FILL | {"topic": "backlog", "count": session.effort.scaled(3_000_000)})
+    session.run(FILL | {"topic": "backlog", "count": session.effort.scaled(3_000_000)})
     os.sync()
     alone = session.timed(_PACED)["send_to_ack_ms/p99"]
     session.broker.evict()
@@ -181,10 +210,12 @@ def backlog(session: Session) -> Samples:
     yield "backlog_slowdown", producers.result()["send_to_ack_ms/p99"] / alone
 
 
-def lookup(session: Session) -> Samples:
-    count = session.effort.scaled(20_000_000)
-    outcome = session.run(_FILL | {"topic": "keys", "body": 64, "count": count, "lookups": 500, "patience": 300})
-    yield "lookup", outcome["lookup_ms/p99"]
+def lookup(count: int) -> Measure:
+    def measure(session: Session) -> Samples:
+        keys: Options = {"topic": "keys", "body": 64, "count": session.effort.scaled(count), "lookups": 500}
+        yield "lookup", session.run(FILL | keys | {"patience": 300})["lookup_ms/p99"]
+
+    return measure
 
 
 def waiting_timers(session: Session) -> Samples:

@@ -1,7 +1,7 @@
 """Apache RocketMQ with the JVM options of its own start scripts and a 2 GiB heap.
 
 Version 4 has no `bindAddress`, and no version has one for its replication port or its proxy, so those listen on every
-interface while a comparison runs.
+interface while a comparison runs. It takes TLS beside cleartext, and has no accounts, so it verifies no signature.
 """
 
 import json
@@ -9,12 +9,14 @@ import os
 from pathlib import Path
 
 from . import maven
+from .api import run_program
 from .broker import Broker, is_listening, wait_until
 from .process import Server
-from .rows import ASYNC_FLUSH, PROXY
+from .rows import ASYNC_FLUSH, PROXY, REPLICATED, SYNC_FLUSH
 from .settings import GB, Settings, TrialError
 
 _OPENS = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ("java.nio", "sun.nio.ch", "jdk.internal.ref")]
+_OPENS.append("--add-exports=java.base/sun.security.x509=ALL-UNNAMED")  # For its self-signed certificate.
 _BROKER_JVM = [
     "-Xms2g",
     "-Xmx2g",
@@ -44,14 +46,13 @@ class RocketMq(Broker):
         self._classpath = maven.classpath(version, proxy=flush == PROXY)
         super().__init__(settings, label_of(version, flush))
         self._flush = flush
-        self.jvm_options = list(_BROKER_JVM)
         self._name_server: Server | None = None
 
     def prepare(self) -> None:
         if self._name_server is not None:
             return
         (self.folder / "conf").mkdir()
-        for role in ("namesrv", "broker"):
+        for role in ("namesrv", "broker", "tools"):
             (self.folder / "conf" / f"logback_{role}.xml").write_text(_LOGBACK)
         self._name_server = self._java("namesrv", ["-Xmx256m"], {"listenPort": self.settings.port})
         if not wait_until(lambda: is_listening(self.settings.port), 60):
@@ -74,16 +75,25 @@ class RocketMq(Broker):
     def log_bytes(self) -> int:
         return sum(path.stat().st_blocks * 512 for path in self._log_files())
 
+    def mqadmin(self, line: str) -> bytes:
+        """Runs a command with the JVM options of its start script, and returns what it printed."""
+        jvm = ["java", "-server", "-Xms1g", "-Xmx1g", "-Xmn256m", f"-Duser.home={self.folder}", "-cp", self._classpath]
+        main = ["org.apache.rocketmq.tools.command.MQAdminStartup", *line.split(), "-n", self.settings.namesrv]
+        return run_program([*jvm, *main], self._environment())
+
+    def _environment(self) -> dict[str, str]:
+        return {"ROCKETMQ_HOME": str(self.folder), "NAMESRV_ADDR": self.settings.namesrv}
+
     def _log_files(self) -> list[Path]:
         return sorted(self.data.glob("commitlog/*"))
 
     def _spawn(self) -> Server:
-        return self._java("broker", self.jvm_options, self._configuration(self.data) | self.further_settings)
+        return self._java("broker", _BROKER_JVM, self._configuration(self.data) | self.further_settings)
 
     def _spawn_beside(self, name: str, settings: dict[str, object]) -> Server:
         """A further broker on the same name server, with its data in the folder `name`."""
         configuration = self._configuration(self.folder / name) | self.further_settings | settings
-        return self._java("broker", self.jvm_options, configuration, name)
+        return self._java("broker", _BROKER_JVM, configuration, name)
 
     def _configuration(self, data: Path) -> dict[str, object]:
         return {
@@ -93,7 +103,7 @@ class RocketMq(Broker):
             "listenPort": self.settings.broker_port,
             "storePathRootDir": data,
             "storePathCommitLog": data / "commitlog",
-            "flushDiskType": ASYNC_FLUSH if self._flush == PROXY else self._flush,
+            "flushDiskType": {PROXY: ASYNC_FLUSH, REPLICATED: SYNC_FLUSH}.get(self._flush, self._flush),
             "enablePropertyFilter": "true",
             # These two let `make_room` work at any hour, and promptly.
             "deleteWhen": ";".join(f"{hour:02}" for hour in range(24)),
@@ -116,5 +126,4 @@ class RocketMq(Broker):
         if role == "broker" and self._flush == PROXY:
             main = self._as_proxy(file)
         command = ["java", *options, *_OPENS, f"-Duser.home={self.folder}", "-cp", self._classpath, *main]
-        environment = {"ROCKETMQ_HOME": str(self.folder), "NAMESRV_ADDR": self.settings.namesrv}
-        return Server(command, self.folder / f"{name or role}.out", environment)
+        return Server(command, self.folder / f"{name or role}.out", self._environment())

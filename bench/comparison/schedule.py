@@ -9,11 +9,13 @@ from pathlib import Path
 
 from . import measures
 from .broker import Broker
+from .cluster import Cluster
 from .escrow import ESCROW, Escrow
+from .replicated import ReplicatedRocketMq
 from .results import Results
 from .rocketmq import RocketMq, label_of
-from .rows import ASYNC_FLUSH, PROXY, SYNC_FLUSH
-from .session import Session
+from .rows import ASYNC_FLUSH, PROXY, REPLICATED, SYNC_FLUSH
+from .session import Options, Session
 from .settings import Settings, TrialError
 from .trials import Rival, Trial
 
@@ -28,7 +30,8 @@ class Schedule:
 
     def run(self, brokers: Sequence[str]) -> None:
         if ESCROW in brokers:
-            self._stage(ESCROW, partial(Escrow, self._settings), self._trials)
+            self._stage(ESCROW, partial(Escrow, self._settings), [it for it in self._trials if not it.clustered])
+            self._cluster_stage([trial for trial in self._trials if trial.clustered])
         versions = [name for name in brokers if name != ESCROW]
         for version in versions:
             has_timers = not version.startswith("4.")
@@ -40,19 +43,39 @@ class Schedule:
         if versions:
             fastest = max(versions, key=lambda name: self._results.median(label_of(name, ASYNC_FLUSH), "rate") or 0)
             self._rival_stage(fastest, ASYNC_FLUSH, Rival.FASTEST)
+            self._rival_stage(fastest, REPLICATED, Rival.REPLICATED)
 
     def _rival_stage(self, version: str, flush: str, role: Rival) -> None:
-        trials = [trial for trial in self._trials if trial.rivals & role]
-        if trials:
-            self._stage(label_of(version, flush), partial(RocketMq, self._settings, version, flush), trials)
+        def create() -> Broker:
+            if flush == REPLICATED:
+                return ReplicatedRocketMq(self._settings, version)
+            return RocketMq(self._settings, version, flush)
+
+        self._stage(label_of(version, flush), create, [trial for trial in self._trials if trial.rivals & role])
 
     def _stage(self, label: str, create: Callable[[], Broker], trials: Sequence[Trial]) -> None:
+        if not trials:
+            return
         with self._step(label, "set-up"), closing(create()) as broker:
             session = Session(broker)
             for trial in trials:
                 with self._step(label, trial.name):
                     self._make_ready(session, trial)
-                    self._measure(session, trial)
+                    self._record(session, trial, self._measure(session, trial))
+            broker.audit()
+
+    def _cluster_stage(self, trials: Sequence[Trial]) -> None:
+        """Each trial has a new cluster, since three logs soon fill a disk."""
+        concurrency: Options = {}
+        for trial in trials:
+            with self._step(ESCROW, trial.name):
+                if not concurrency:
+                    with Cluster(self._settings) as cluster, cluster.steady() as session:
+                        concurrency = measures.best_concurrency(session)
+                with Cluster(self._settings, protection=trial.protection) as cluster, cluster.steady() as session:
+                    session.concurrency = concurrency
+                    samples = self._measure(session, trial)
+                self._record(session, trial, samples)
 
     def _make_ready(self, session: Session, trial: Trial) -> None:
         broker = session.broker
@@ -62,6 +85,7 @@ class Schedule:
                 self._results.concurrency[broker.label] = measures.best_concurrency(session)
             session.concurrency = self._results.concurrency[broker.label]
             self._say(f"{broker.label}: ready, with {session.concurrency}")
+        broker.protection = trial.protection
         if not trial.keeps_log:
             broker.make_room()
         if trial.needs_warmth:
@@ -75,12 +99,16 @@ class Schedule:
             if session.broker.label != ESCROW:
                 measures.warm_up(session)
 
-    def _measure(self, session: Session, trial: Trial) -> None:
-        label = session.broker.label
+    @staticmethod
+    def _measure(session: Session, trial: Trial) -> dict[str, list[float]]:
         session.faults.clear()
         samples: dict[str, list[float]] = {}
         for figure, value in trial.measure(session):
-            samples.setdefault(figure, []).append(round(value, 3))
+            samples.setdefault(trial.prefix + figure, []).append(round(value, 3))
+        return samples
+
+    def _record(self, session: Session, trial: Trial, samples: dict[str, list[float]]) -> None:
+        label = session.broker.label
         self._say(f"{label}: {trial.name}: {samples}")
         # A rival's figures stand whatever it broke on the way. Escrow's count only if it kept its promises.
         if label != ESCROW or not session.faults:

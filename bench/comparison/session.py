@@ -1,6 +1,7 @@
 """Runs load generators against one broker."""
 
 import json
+import os
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -8,9 +9,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
-from . import maven
-from .broker import Broker
-from .settings import CLIENT_VERSION, JAVA_FOLDER, ROOT, TrialError
+from .broker import Broker, Protection
+from .settings import TrialError
 
 # The options of `escrow bench`, with underscores for hyphens. True stands for a flag.
 Options = dict[str, str | float]
@@ -35,6 +35,12 @@ class Outcome:
     report: dict[str, Any]
     cpu_seconds: float
     peak_anonymous_bytes: int
+    seconds: float
+
+    @property
+    def busy(self) -> float:
+        """The broker's share of the machine's processors, in percent."""
+        return 100 * self.cpu_seconds / self.seconds / len(os.sched_getaffinity(0))
 
     def __getitem__(self, name: str) -> float:
         """A figure such as `per_second` or `send_to_ack_ms/p99`."""
@@ -46,61 +52,48 @@ class Outcome:
         return float(value)
 
 
-@contextmanager
-def _running(command: Sequence[str]) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def sdk_program(name: str) -> str:
-    """Builds one of bench/sdk, and returns its path."""
-    for step in (["--preset", "sdk"], ["--build", "--preset", "sdk", "--target", name]):
-        if subprocess.run(["cmake", *step], cwd=ROOT, capture_output=True).returncode != 0:
-            raise TrialError(f"`cmake {' '.join(step)}` failed")
-    return str(ROOT / "build/sdk" / name)
-
-
 class Session:
     def __init__(self, broker: Broker) -> None:
         self.broker = broker
         self.effort = broker.settings.effort
         self.concurrency: Options = {}  # The broker's best, once it is known.
+        self.grpc_concurrency: Options = {}
         self.faults: list[str] = []  # Broken promises since the list was last cleared.
 
     def start(self) -> float:
         """Starts the broker, and returns the seconds until it accepted a send."""
         self.broker.prepare()
-        with _running(self._bench({"first_send": True, "topic": "first", "patience": 120})) as client:
+        with self._running(self._bench({"first_send": True, "topic": "first", "patience": 120})) as client:
             time.sleep(0.05)  # The client's own start-up is not the broker's.
             launched = time.time()
             self.broker.launch()
             return self._watch(client)["accepted_at_epoch_seconds"] - launched
 
     def run(self, options: Options, niceness: int = 0) -> Outcome:
-        with _running(["nice", f"-n{niceness}", *self._bench(self.concurrency | options)]) as client:
-            return self._watch(client)
+        return self.run_program(["nice", f"-n{niceness}", *self._bench(self.concurrency | options)])
 
     def timed(self, options: Options) -> Outcome:
         return self.run({"warm_up": self.effort.warm_up, "duration": self.effort.seconds} | options)
 
-    def run_java(self, topic: str, arguments: Sequence[object]) -> Outcome:
-        namesrv = self.broker.settings.namesrv
-        jvm = ["-Xms1g", "-Xmx1g", "-XX:+UseParallelGC", f"-Duser.home={self.broker.folder}"]
-        program = ["-cp", maven.classpath(CLIENT_VERSION), str(JAVA_FOLDER / "ClientLoad.java")]
-        with _running(["java", *jvm, *program, namesrv, topic, *map(str, arguments)]) as client:
+    def run_program(self, command: Sequence[object]) -> Outcome:
+        """For a load that prints its report as `escrow bench --json` does."""
+        with self._running(command) as client:
             return self._watch(client)
 
-    def run_sdk(self, topic: str, arguments: Sequence[object]) -> Outcome:
-        program = sdk_program("escrow_sdk_load")
-        with _running([program, self.broker.settings.namesrv, topic, *map(str, arguments)]) as client:
-            return self._watch(client)
+    @contextmanager
+    def _running(self, command: Sequence[object]) -> Iterator[subprocess.Popen[str]]:
+        words, pipe, environment = list(map(str, command)), subprocess.PIPE, os.environ | self.broker.keys()
+        with subprocess.Popen(words, stdout=pipe, stderr=pipe, text=True, env=environment) as process:
+            try:
+                yield process
+            finally:
+                process.kill()
 
     def _bench(self, options: Options) -> list[str]:
         settings = self.broker.settings
         command = [str(settings.load_binary), "bench", "--json", "--namesrv", settings.namesrv]
+        if Protection.TLS in self.broker.protection:
+            command.append("--tls")
         for name, value in options.items():
             command.append("--" + name.replace("_", "-") + ("" if value is True else f"={value}"))
         return command
@@ -108,13 +101,14 @@ class Session:
     def _watch(self, client: subprocess.Popen[str]) -> Outcome:
         cpu_before = self.broker.server.cpu_seconds()
         peak = 0
-        deadline = time.monotonic() + _LONGEST_RUN
-        while time.monotonic() < deadline:
+        began = time.monotonic()
+        while time.monotonic() < began + _LONGEST_RUN:
             peak = max(peak, self.broker.server.anonymous_bytes())
             with suppress(subprocess.TimeoutExpired):
                 output, errors = client.communicate(timeout=0.25)
                 cpu = self.broker.server.cpu_seconds() - cpu_before
-                return Outcome(self._read_report(output, errors), cpu, max(peak, self.broker.server.anonymous_bytes()))
+                peak = max(peak, self.broker.server.anonymous_bytes())
+                return Outcome(self._read_report(output, errors), cpu, peak, time.monotonic() - began)
         raise TrialError(f"the load did not end in {_LONGEST_RUN} s")
 
     def _read_report(self, output: str, errors: str) -> dict[str, Any]:

@@ -12,6 +12,8 @@ import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.rocketmq.acl.common.AclClientRPCHook;
+import org.apache.rocketmq.acl.common.SessionCredentials;
 import org.apache.rocketmq.client.consumer.DefaultMQPushConsumer;
 import org.apache.rocketmq.client.consumer.listener.ConsumeConcurrentlyStatus;
 import org.apache.rocketmq.client.consumer.listener.MessageListenerConcurrently;
@@ -22,12 +24,14 @@ import org.apache.rocketmq.client.producer.TransactionMQProducer;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
+import org.apache.rocketmq.remoting.RPCHook;
 
 /**
  * Sends 1 KiB transactions from many threads through the official client, and counts those that its push consumer
  * receives intact. Prints one JSON object.
  *
- * <p>Arguments: name server, topic, thread counts to try (comma-separated), warm-up seconds, seconds a run, runs.
+ * <p>Arguments: thread counts to try (comma-separated), name server, topic, warm-up seconds, seconds a run, runs. It
+ * signs with ESCROW_ACCESS_KEY and ESCROW_SECRET_KEY if they are set.
  */
 public final class ClientLoad implements TransactionListener {
   private static final int BODY_SIZE = 1024;
@@ -51,14 +55,17 @@ public final class ClientLoad implements TransactionListener {
   private ClientLoad(String nameServer, String topic) throws MQClientException {
     this.topic = topic;
     new Random(run).nextBytes(noise);
-    consumer = new DefaultMQPushConsumer(topic + "-client-consumers");
+    String accessKey = System.getenv("ESCROW_ACCESS_KEY");
+    RPCHook keys = accessKey == null ? null
+        : new AclClientRPCHook(new SessionCredentials(accessKey, System.getenv("ESCROW_SECRET_KEY")));
+    consumer = new DefaultMQPushConsumer(topic + "-client-consumers", keys);
     consumer.setNamesrvAddr(nameServer);
     consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
     consumer.setConsumeMessageBatchMaxSize(32);
     consumer.subscribe(topic, "*");
     consumer.registerMessageListener((MessageListenerConcurrently) (messages, context) -> receive(messages));
     consumer.start();
-    producer = new TransactionMQProducer(topic + "-client-producers");
+    producer = new TransactionMQProducer(topic + "-client-producers", keys);
     producer.setNamesrvAddr(nameServer);
     producer.setTransactionListener(this);
     producer.start();
@@ -163,8 +170,8 @@ public final class ClientLoad implements TransactionListener {
   public static void main(String[] arguments) {
     // The client's threads would keep the JVM alive after a failure, so both ways out are explicit.
     try {
-      int[] threadCounts = Arrays.stream(arguments[2].split(",")).mapToInt(Integer::parseInt).toArray();
-      System.out.println(new ClientLoad(arguments[0], arguments[1]).compete(threadCounts,
+      int[] threadCounts = Arrays.stream(arguments[0].split(",")).mapToInt(Integer::parseInt).toArray();
+      System.out.println(new ClientLoad(arguments[1], arguments[2]).compete(threadCounts,
           Double.parseDouble(arguments[3]), Double.parseDouble(arguments[4]), Integer.parseInt(arguments[5])));
       System.exit(0);
     } catch (Exception failure) {

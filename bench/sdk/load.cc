@@ -1,13 +1,15 @@
 // The load of java/ClientLoad.java through the C++ client: sends 1 KiB transactions, and counts those that a consumer
 // in the same process receives intact. Prints one JSON object.
 //
-// Arguments: name server, topic, warm-up seconds, seconds a run, runs.
+// Arguments: "tls" or "cleartext", name server, topic, warm-up seconds, seconds a run, runs. It signs with
+// ESCROW_ACCESS_KEY and ESCROW_SECRET_KEY if they are set.
 #include <escrow/escrow.h>
 #include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <cstdlib>
 #include <cstring>
 #include <iostream>
 #include <mutex>
@@ -128,12 +130,16 @@ double measure(TransactionProducer& producer, Ledger& ledger, const std::string&
 }  // namespace
 
 int main(int count, char** arguments) {
-  if (count != 6) {
-    std::cerr << "Usage: escrow_sdk_load NAME_SERVER TOPIC WARM_UP_SECONDS SECONDS RUNS\n";
+  if (count != 7) {
+    std::cerr << "Usage: escrow_sdk_load tls|cleartext NAME_SERVER TOPIC WARM_UP_SECONDS SECONDS RUNS\n";
     return 2;
   }
-  const Options options{.name_servers = arguments[1]};
-  const std::string topic = arguments[2];
+  Options options{.name_servers = arguments[2]};
+  if (std::string_view(arguments[1]) == "tls") options.tls = Tls{.verify = false};
+  const char* access_key = secure_getenv("ESCROW_ACCESS_KEY");
+  const char* secret_key = secure_getenv("ESCROW_SECRET_KEY");
+  if (access_key != nullptr && secret_key != nullptr) options.credentials = Credentials{access_key, secret_key};
+  const std::string topic = arguments[3];
   Ledger ledger;
   Consumer consumer(options, {.group = topic + "-sdk-consumers", .subscriptions = {{.topic = topic}}, .threads = 1},
                     [&](const Received& message) {
@@ -143,10 +149,10 @@ int main(int count, char** arguments) {
   // Like the Java load's, this local transaction does nothing, so it needs no thread.
   TransactionProducer producer(options, {.group = topic + "-sdk-producers", .execute_threads = 0}, commit);
 
-  measure(producer, ledger, topic, Seconds(std::stod(arguments[3])));
+  measure(producer, ledger, topic, Seconds(std::stod(arguments[4])));
   std::string rates;
-  for (int run = std::stoi(arguments[5]); run > 0; --run) {
-    rates += std::to_string(measure(producer, ledger, topic, Seconds(std::stod(arguments[4])))) + (run > 1 ? "," : "");
+  for (int run = std::stoi(arguments[6]); run > 0; --run) {
+    rates += std::to_string(measure(producer, ledger, topic, Seconds(std::stod(arguments[5])))) + (run > 1 ? "," : "");
   }
   producer.stop();
   for (const auto deadline = Clock::now() + kPatience; ledger.undelivered() > 0 && Clock::now() < deadline;) {

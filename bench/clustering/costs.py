@@ -1,28 +1,20 @@
-"""Rates, latency and what a transaction costs each node."""
+"""What a transaction costs each node."""
 
 import re
 import subprocess
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 
 from comparison import measures
+from comparison.cluster import Cluster, Node
 from comparison.measures import Samples
-from comparison.session import Options, Session
+from comparison.session import Session
 from comparison.settings import KIB, MIB, Settings, TrialError
 
-from .nodes import Cluster, Node
 from .plan import Plan
-from .rival import ReplicatedRocketMq
 
 # The roles whose costs are measured. In the last two, clients are connected to a follower that relays to the leader.
 LEADER, FOLLOWER, RELAY, RELAYED = "leader", "follower", "relay", "relayed"
-
-
-def _lone(session: Session) -> Samples:
-    lone: Options = {"topic": "lone", "queues": 4, "connections": 1, "in_flight": 1, "backlog": 1}
-    yield "lone_p50", session.timed(lone)["send_to_delivery_ms/p50"]
 
 
 def _connections() -> dict[tuple[int, str], tuple[int, int]]:
@@ -35,11 +27,10 @@ def _connections() -> dict[tuple[int, str], tuple[int, int]]:
     return found
 
 
-def _costs_at_full_speed(session: Session, figure: str, roles: dict[str, Node]) -> Samples:
+def _costs_at_full_speed(session: Session, roles: dict[str, Node]) -> Samples:
     for _ in range(session.effort.runs):
         before = {role: (node.server.cpu_seconds(), node.server.disk_bytes_written()) for role, node in roles.items()}
         outcome = session.timed({})
-        yield figure, outcome["per_second"]
         count = max(outcome["delivered"], 1)
         for role, node in roles.items():
             written = (node.server.disk_bytes_written() - before[role][1]) / count
@@ -68,19 +59,6 @@ def _network_costs(session: Session, plan: Plan, roles: dict[str, Node]) -> Samp
         yield f"{role}_out", sent
 
 
-@contextmanager
-def _steady(settings: Settings) -> Iterator[tuple[Cluster, Session]]:
-    """A new cluster and a session on its leader. The figures stand only if all three stay in sync and lose nothing."""
-    with Cluster(settings) as cluster:
-        session = Session(cluster.settle()[0])
-        term = cluster.term()
-        yield cluster, session
-        if session.faults:
-            raise TrialError(", ".join(session.faults))
-        if cluster.term() != term:
-            raise TrialError("the leader or the in-sync set changed under load")
-
-
 def peak_memory(cluster: Cluster) -> Samples:
     leader, followers = cluster.settle()
     yield "leader_memory", leader.server.peak_resident_bytes() / MIB
@@ -88,33 +66,18 @@ def peak_memory(cluster: Cluster) -> Samples:
         yield "follower_memory", follower.server.peak_resident_bytes() / MIB
 
 
-def escrow(settings: Settings, plan: Plan) -> Samples:
-    with _steady(settings) as (cluster, session):
+def measure(settings: Settings, plan: Plan) -> Samples:
+    with Cluster(settings) as cluster, cluster.steady() as session:
         concurrency = session.concurrency = measures.best_concurrency(session)
         leader, (follower, _) = cluster.settle()
         roles = {LEADER: leader, FOLLOWER: follower}
-        yield from _costs_at_full_speed(session, "rate", roles)
+        yield from _costs_at_full_speed(session, roles)
         yield from _network_costs(session, plan, roles)
-        yield from _lone(session)
         yield from peak_memory(cluster)
-    with _steady(settings) as (cluster, session):
+    with Cluster(settings) as cluster, cluster.steady() as session:
         leader, (relay, _) = cluster.settle()
         session.broker, session.concurrency = relay, concurrency
         roles = {RELAYED: leader, RELAY: relay}
-        yield from _costs_at_full_speed(session, "relayed_rate", roles)
+        yield from _costs_at_full_speed(session, roles)
         yield from _network_costs(session, plan, roles)
         yield from peak_memory(cluster)
-
-
-def rocketmq(settings: Settings, plan: Plan, version: str) -> Samples:
-    with closing(ReplicatedRocketMq(settings, version)) as broker:
-        broker.jvm_options += plan.jvm_options
-        broker.start()
-        session = Session(broker)
-        measures.warm_up(session)
-        session.concurrency = measures.best_concurrency(session)
-        for _ in range(settings.effort.runs):
-            yield "rate", session.timed({})["per_second"]
-        yield from _lone(session)
-        broker.check_copies()
-        broker.check_waits_for_slaves()

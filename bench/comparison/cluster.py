@@ -5,15 +5,18 @@ import json
 import random
 import subprocess
 import tempfile
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from comparison.broker import is_listening, wait_until
-from comparison.escrow import Escrow
-from comparison.process import Server
-from comparison.settings import ROOT, Settings, TrialError
+from .api import Api
+from .broker import SECRET_KEY, Protection, is_listening, wait_until
+from .escrow import Escrow
+from .process import Server
+from .session import Session
+from .settings import ROOT, Settings, TrialError
 
 _NAMES = "abc"
 _NAMESRV_PORT = 9876
@@ -23,9 +26,10 @@ _PATIENCE = 30
 
 @cache
 def install_tools() -> None:
-    script = "source scripts/lib; install_packages haproxy faults; unpack_package etcd-server; unpack_package haproxy"
+    script = "source scripts/lib; install_packages clients haproxy faults"
+    script += "; unpack_package etcd-server; unpack_package haproxy"
     if subprocess.run(["bash", "-ec", script], cwd=ROOT, stdout=subprocess.DEVNULL).returncode != 0:
-        raise TrialError("etcd, haproxy and Java could not be installed")
+        raise TrialError("etcd, haproxy, Java and Go could not be installed")
 
 
 class _DefaultPorts(Settings):
@@ -53,11 +57,8 @@ class Node(Escrow):
 
     def get(self, path: str) -> bytes | None:
         """None unless the node answers with success."""
-        connection = http.client.HTTPConnection(self.settings.host, self.settings.http_port, timeout=2)
-        with closing(connection), suppress(OSError, http.client.HTTPException):
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.read() if response.status == 200 else None
+        with suppress(OSError, http.client.HTTPException, TrialError):
+            return Api(self).fetch(path, timeout=2)
         return None
 
     def shard(self) -> dict[str, Any]:
@@ -68,7 +69,8 @@ class Node(Escrow):
 class Cluster:
     """Leaving the `with` block ends its processes and deletes its data."""
 
-    def __init__(self, settings: Settings, balanced: bool = False) -> None:
+    def __init__(self, settings: Settings, balanced: bool = False, protection: Protection = Protection.NONE) -> None:
+        self._protection = protection
         self._settings = settings
         self._network = f"127.{random.randrange(64, 128)}.{random.randrange(256)}"
         self._balancer = f"{self._network}.10" if balanced else None
@@ -80,12 +82,13 @@ class Cluster:
         self._settings.work_folder.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=self._settings.work_folder)))
-            common: dict[str, object] = {"etcdEndpoints": self._start_etcd(stack)}
+            common: dict[str, object] = {"etcdEndpoints": self._start_etcd(stack), "haSecret": SECRET_KEY}
             if self._balancer:
                 common["brokerIP1"] = self._balancer
             for number, name in enumerate(_NAMES, 1):
                 node = Node(self._settings, name, f"{self._network}.{number}", common)
                 self.nodes.append(stack.enter_context(closing(node)))
+                node.protection = self._protection
                 node.launch()
             self.settle()
             if self._balancer:
@@ -127,6 +130,17 @@ class Cluster:
             raise TrialError(f"the three nodes did not come into sync: {words}")
         leader = self.nodes[_NAMES.index(seen[0][0])]
         return leader, [node for node in self.nodes if node is not leader]
+
+    @contextmanager
+    def steady(self) -> Iterator[Session]:
+        """A session on the leader. Its figures stand only if all three stay in sync and lose nothing."""
+        session = Session(self.settle()[0])
+        term = self.term()
+        yield session
+        if session.faults:
+            raise TrialError(", ".join(session.faults))
+        if self.term() != term:
+            raise TrialError("the leader or the in-sync set changed under load")
 
     def _start_etcd(self, stack: ExitStack) -> str:
         host = f"{self._network}.4"

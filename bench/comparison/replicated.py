@@ -5,12 +5,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from comparison.broker import is_listening, wait_until
-from comparison.process import Server
-from comparison.rocketmq import RocketMq
-from comparison.rows import SYNC_FLUSH
-from comparison.session import Options, Session
-from comparison.settings import MIB, Settings, TrialError
+from .broker import is_listening, wait_until
+from .process import Server
+from .rocketmq import RocketMq
+from .rows import REPLICATED
+from .session import Options, Session
+from .settings import MIB, Settings, TrialError
 
 _SLAVES = (1, 2)
 _PATIENCE = 60
@@ -36,7 +36,7 @@ def _written(path: Path) -> int:
 
 class ReplicatedRocketMq(RocketMq):
     def __init__(self, settings: Settings, version: str) -> None:
-        super().__init__(settings, version, SYNC_FLUSH)
+        super().__init__(settings, version, REPLICATED)
         self._slaves: list[Server] = []
         self.further_settings = {
             "brokerRole": "SYNC_MASTER",
@@ -48,10 +48,9 @@ class ReplicatedRocketMq(RocketMq):
             "endTransactionThreadPoolNums": 64,
         }
 
-    def start(self) -> None:
-        """Returns once both slaves have what the master has accepted."""
-        self.prepare()
-        self.launch()
+    def launch(self) -> None:
+        """Returns once all three have booted."""
+        super().launch()
         # A slave that registers before its master waits half a minute to learn of it.
         if not wait_until(partial(_has_booted, self.server), _PATIENCE):
             raise TrialError(f"the master did not start: {self.server.last_words()}")
@@ -66,15 +65,17 @@ class ReplicatedRocketMq(RocketMq):
         for slave in self._slaves:
             if not wait_until(partial(_has_booted, slave), _PATIENCE):
                 raise TrialError(f"a slave did not start: {slave.last_words()}")
-        Session(self).run({"first_send": True, "topic": "first", "patience": _PATIENCE})
-        self.check_copies()
 
-    def close(self) -> None:
-        for slave in self._slaves:
-            slave.kill()
-        super().close()
+    def kill(self) -> None:
+        while self._slaves:
+            self._slaves.pop().kill()
+        super().kill()
 
-    def check_copies(self) -> None:
+    def audit(self) -> None:
+        self._check_copies()
+        self._check_waits_for_slaves()
+
+    def _check_copies(self) -> None:
         """The last mebibyte of the master's log must turn up in the same place of each slave's."""
 
         def are_equal() -> bool:
@@ -86,7 +87,7 @@ class ReplicatedRocketMq(RocketMq):
         if not wait_until(are_equal, _PATIENCE):
             raise TrialError("a slave does not have the master's log")
 
-    def check_waits_for_slaves(self) -> None:
+    def _check_waits_for_slaves(self) -> None:
         """Leaves the slaves paused."""
         send: Options = {"first_send": True, "topic": "first", "patience": 2}
         Session(self).run(send)

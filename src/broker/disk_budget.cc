@@ -11,6 +11,7 @@ namespace {
 // What an open transaction or a timer will yet write, in log and index, with its checks.
 constexpr std::uint64_t kReservePerTransaction = 512;
 constexpr std::uint64_t kReservePerTimer = 128;
+constexpr std::chrono::minutes kRememberUnmet{1};  // A send may be larger than the disk will ever have room for.
 
 constexpr std::uint64_t minus(std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); }
 
@@ -40,11 +41,18 @@ void DiskBudget::measure() {
   measure_at_ = LogPosition(store.log().appended().value + minus(available_, reserve_) / 4);
   measured_ = context_.now;
 
+  const bool was_refusing = refusing();
   // Resuming takes some room to spare, so that the state does not flicker.
-  const bool full = available_ < reserve_ + (refusing_ ? config.segment_size / 2 : 0) + 16 * kKiB;
-  if (std::exchange(refusing_, full) == full) return;
-  if (full) {
-    say::error("the disk is full ({} MiB left): new sends are refused until space is freed", available_ / kMiB);
+  refusing_ = available_ < reserve_ + (refusing_ ? config.segment_size / 2 : 0) + 16 * kKiB;
+  if (unmet_ <= minus(available_, reserve_) || context_.now - unmet_at_ > kRememberUnmet) unmet_ = 0;
+  report_change(was_refusing);
+}
+
+void DiskBudget::report_change(bool was_refusing) const {
+  if (refusing() == was_refusing) return;
+  if (refusing()) {
+    say::error("the disk is full ({} MiB left): new sends are refused until space is freed; run escrow doctor",
+               available_ / kMiB);
   } else {
     say::info("the disk has room again: sends are accepted");
   }
@@ -61,6 +69,12 @@ Status DiskBudget::admit(std::size_t bytes) {
   const bool near_the_end = context_.store.log().appended().value + bytes > measure_at_.value;
   if (refusing_ ? measured_ != context_.now : near_the_end) measure();
   if (!refusing_ && !context_.store.log().out_of_space() && bytes <= minus(available_, reserve_)) return {};
+  if (bytes > minus(available_, reserve_)) {
+    const bool was_refusing = refusing();
+    unmet_ = bytes;
+    unmet_at_ = context_.now;
+    report_change(was_refusing);
+  }
   return fail(Fault::kUnavailable,
               "the disk is full: {} MiB are left and {} MiB are kept for verdicts and consumers; sends resume once "
               "consumers catch up, an abandoned group is deleted or space is freed",

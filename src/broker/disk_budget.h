@@ -22,9 +22,12 @@ class DiskBudget {
   [[nodiscard]] std::uint64_t wanted() const { return wanted_; }
   [[nodiscard]] std::uint64_t available() const { return available_; }
   [[nodiscard]] double used_share() const { return used_share_; }
-  [[nodiscard]] bool refusing() const { return refusing_; }
+  // All sends, or those as large as one that has just found no room.
+  [[nodiscard]] bool refusing() const { return refusing_ || unmet_ != 0; }
 
  private:
+  void report_change(bool was_refusing) const;
+
   Context& context_;
   std::uint64_t available_ = 0;
   std::uint64_t reserve_ = 0;
@@ -33,6 +36,8 @@ class DiskBudget {
   LogPosition measure_at_;  // The log can grow this far without another look.
   Timestamp measured_;
   bool refusing_ = false;
+  std::uint64_t unmet_ = 0;  // The size of the last send that found no room, until there is room for it.
+  Timestamp unmet_at_;
 };
 
 }  // namespace escrow::broker

@@ -129,6 +129,8 @@ def test_the_doctor_finds_the_group_that_fills_the_disk(start_broker):
 
     # A small message may still fit after a large one has been refused.
     assert not all(accepted(200_000) for _ in range(200))
+    assert api.get("/status")["refusingSends"]
+    assert "the disk is full" in broker.log()
     assert not all(accepted() for _ in range(200))
     assert finding(api, "diskFull")["severity"] == "error"
     assert finding(api, "groupHoldsDisk")["subject"] == "abandoned"
@@ -136,6 +138,7 @@ def test_the_doctor_finds_the_group_that_fills_the_disk(start_broker):
     api.post("/messages", {"topic": "orders", "body": "x"}, status=503)
     api.call("DELETE", "/groups/abandoned")
     eventually(accepted)
+    eventually(lambda: not api.get("/status")["refusingSends"])
 
 
 def test_the_doctor_tries_the_advertised_address(start_broker):

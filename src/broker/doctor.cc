@@ -1,6 +1,7 @@
 #include "broker/doctor.h"
 
 #include "base/properties.h"
+#include "broker/directory.h"
 #include "broker/survey.h"
 
 namespace escrow::broker {
@@ -29,7 +30,8 @@ void examine_totals(const Broker& broker, std::vector<Finding>& findings) {
                         {},
                         vitals.parked,
                         fmt::format("{} parked: the checks brought no verdict.", counted(vitals.parked, "transaction")),
-                        "Look each up in the sender's database, then commit it or roll it back."});
+                        "Look each up in the sender's database, then commit it or roll it back. If no check was "
+                        "answered, give every producer of the group a transaction listener, then recheck."});
   }
   if (vitals.conflicted > 0) {
     findings.push_back(
@@ -81,6 +83,20 @@ bool holds_the_disk(const Broker& broker, const store::Group& group) {
   return false;
 }
 
+// Only connected members count: a stored subscription outlives a corrected name, and a deleted topic.
+void examine_subscriptions(const Broker& broker, const std::string& group, std::vector<Finding>& findings) {
+  store::ByName<std::uint64_t> subscribers;
+  for (const auto& [connection, member] : broker.members.roster(group)) {
+    for (const auto& [topic, interest] : member.topics) ++subscribers[topic];
+  }
+  for (const auto& [topic, count] : subscribers) {
+    if (route_of(broker.context, broker.topics, topic)) continue;
+    findings.push_back({"missingTopic", false, group, count,
+                        fmt::format("Group {} subscribes to topic {}, which does not exist.", group, topic),
+                        "Correct the name in its consumers, or create the topic."});
+  }
+}
+
 void examine_groups(const Broker& broker, std::vector<Finding>& findings) {
   for (const store::Group* group : application_groups(broker)) {
     const std::string& name = group->config.name;
@@ -90,6 +106,7 @@ void examine_groups(const Broker& broker, std::vector<Finding>& findings) {
                           fmt::format("The members of group {} disagree: {}.", name, report),
                           "Give every member the same subscriptions, or put them in separate groups."});
     }
+    examine_subscriptions(broker, name, findings);
     if (holds_the_disk(broker, *group)) {
       const auto lag = static_cast<std::uint64_t>(lag_of(broker, *group));
       findings.push_back({"groupHoldsDisk", broker.disk.refusing(), name, lag,
@@ -121,7 +138,8 @@ void diagnose(Broker& broker, std::function<void(std::vector<Finding>)> done) {
       findings.push_back({"noProducer", true, std::string(group), waiting[i].second,
                           fmt::format("No producer of group {} is connected to be asked about {}.", group,
                                       counted(waiting[i].second, "pending transaction")),
-                          "Start a producer of that group, or settle them by hand. Nothing is lost meanwhile."});
+                          "Start a producer of that group, or settle them by hand. Nothing is lost meanwhile. From "
+                          "5.3 on, a Java producer connects before its first send only with setTopics."});
     }
     std::ranges::stable_partition(findings, &Finding::is_error);
     done(std::move(findings));

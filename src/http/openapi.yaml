@@ -459,7 +459,7 @@ components:
       type: object
       properties:
         kind:
-          enum: [parkedTransactions, noProducer, sharedProducerGroup, disagreeingSubscriptions, groupHoldsDisk, diskFull, deadLetters, conflicts,
+          enum: [parkedTransactions, noProducer, sharedProducerGroup, disagreeingSubscriptions, missingTopic, groupHoldsDisk, diskFull, deadLetters, conflicts,
                  clusterEtcdUnreachable, clusterOutage, clusterOutOfSync, clusterTooFewReplicas, clusterDraining, clusterNodeDown, clusterNodesDiffer]
         severity: { enum: [error, warning] }
         subject: { type: [string, "null"], description: The group that it is about }

@@ -118,6 +118,15 @@ def test_the_doctor_finds_disagreeing_subscriptions(broker, api, consumer):
     assert rival.client_id in found["message"]
 
 
+def test_the_doctor_finds_a_consumer_of_a_mistyped_topic(broker, api, consumer):
+    mistaken = Consumer(broker, "shipping", "ordres")
+    found = finding(api, "missingTopic")
+    assert (found["subject"], found["count"]) == ("shipping", 1)
+    assert "ordres" in found["message"]
+    mistaken.close()
+    eventually(lambda: api.get("/doctor") == {"findings": []})
+
+
 def test_the_doctor_finds_the_group_that_fills_the_disk(start_broker):
     broker = start_broker(diskQuota="16MiB")
     api, producer = Api(broker), Producer(broker)

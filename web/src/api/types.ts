@@ -62,6 +62,7 @@ export interface Finding {
     | "noProducer"
     | "sharedProducerGroup"
     | "disagreeingSubscriptions"
+    | "missingTopic"
     | "groupHoldsDisk"
     | "diskFull"
     | "deadLetters"

@@ -25,6 +25,7 @@ function remedyLink({ kind, subject: group }: Finding): string {
     case "sharedProducerGroup":
       return listLink("clients");
     case "disagreeingSubscriptions":
+    case "missingTopic":
     case "groupHoldsDisk":
     case "diskFull":
       return group ? itemLink("groups", group) : listLink("groups");

@@ -8,11 +8,11 @@ type Translation = (group: string, n: string, said: string) => [message: string,
 const findings: Record<Finding["kind"], Translation> = {
   parkedTransactions: (_, n) => [
     `有 ${n} 个事务已挂起：回查次数用尽，仍无结论。`,
-    "请对照发送方的数据库，提交或回滚；若生产者已恢复，也可以重新回查。",
+    "请对照发送方的数据库，提交或回滚；若回查从未得到应答，请为该组的每个生产者设置事务监听器，再重新回查。",
   ],
   noProducer: (group, n) => [
     `生产者组 ${group} 有 ${n} 个事务等待回查，但没有生产者在线。`,
-    "请启动该组的生产者，或手动提交、回滚这些事务。",
+    "请启动该组的生产者，或手动提交、回滚这些事务。Java 5.3 起，生产者须调用 setTopics 才会在首次发送前连接。",
   ],
   sharedProducerGroup: (group) => [
     `生产者组 ${group} 似乎被互不相关的服务共用。`,
@@ -22,6 +22,7 @@ const findings: Record<Finding["kind"], Translation> = {
     `消费者组 ${group} 的订阅关系不一致。`,
     "请让所有成员订阅相同的主题和过滤条件，或将它们拆分为不同的组。",
   ],
+  missingTopic: (_, __, said) => [`有消费者订阅了不存在的主题（${said}）`, "请更正消费者中的主题名，或创建该主题。"],
   groupHoldsDisk: (group, n) => [
     `消费者组 ${group} 堆积了 ${n} 条消息，磁盘空间因此无法释放。`,
     "请启动它的消费者或重置位点；若该组已废弃，请将其删除。",

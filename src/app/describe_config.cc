@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "app/banner.h"
 #include "app/security.h"
 #include "app/settings_table.h"
 #include "app/wiring.h"
@@ -21,7 +22,7 @@ Status describe_config(const Settings& settings) {
     fmt::print("{} = {}  [{}]\n    {}\n", setting.key, or_unset(value),
                value == usual ? "default" : "default: " + or_unset(usual), meaning);
   }
-  if (!settings.ignored_keys.empty()) fmt::print("\n{}\n", ignored_keys_notice(settings));
+  for (const std::string& doubt : doubts_about(settings)) fmt::print("\n{}\n", doubt);
   std::fflush(stdout);
 
   const auto security = Security::read(settings);

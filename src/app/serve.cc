@@ -45,7 +45,11 @@ Status serve(const Settings& settings) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   const auto lock = FolderLock::take(settings.data_dir);
-  ESCROW_TRY(lock);
+  if (!lock) {
+    const Fault fault = lock.error().fault;
+    return fail(fault, "{}; {}, or name another folder with --data-dir", lock.error().message,
+                fault == Fault::kConflict ? "stop that" : "make it writable");
+  }
   return settings.clustered() ? serve_cluster(settings) : serve_alone(settings);
 }
 

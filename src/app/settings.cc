@@ -98,6 +98,17 @@ Status check_ports(const Settings& settings) {
   return {};
 }
 
+// RocketMQ's own broker.conf names its store. Both have a folder `index`, whose every file RocketMQ takes for its own.
+Status check_not_rocketmq_store(const std::filesystem::path& folder) {
+  const auto has = [&](const char* name) {
+    std::error_code unreadable;
+    return std::filesystem::is_directory(folder / name, unreadable);
+  };
+  if (has("log") || (!has("commitlog") && !has("consumequeue"))) return {};
+  return fail(Fault::kInvalid, "{} holds RocketMQ's data, which Escrow cannot read; set {} to a new folder",
+              folder.string(), kDataDirKey);
+}
+
 Status check_together(const Settings& settings) {
   if (!settings.bind_address.is_loopback() && !settings.acl_enabled && !settings.allow_anonymous) {
     return fail(Fault::kInvalid,
@@ -176,6 +187,7 @@ Result<Settings> load_settings(const std::optional<std::string>& file, const std
     settings.acl_file = std::filesystem::path(file.value_or("conf/broker.conf")).replace_filename("plain_acl.yml");
   }
   ESCROW_TRY(check_together(settings));
+  ESCROW_TRY(check_not_rocketmq_store(settings.data_dir));
   if (!settings.clustered() && !settings.node_name.empty()) {
     return fail(Fault::kInvalid, "nodeName is set, but without etcdEndpoints this node would keep the only copy");
   }

@@ -3,6 +3,9 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include <cerrno>
+#include <system_error>
+
 namespace escrow {
 
 std::optional<Endpoint> Endpoint::parse(std::string_view host, std::uint16_t port) {
@@ -26,6 +29,16 @@ std::string Endpoint::host() const {
 
 std::string Endpoint::text() const {
   return is_v6 ? fmt::format("[{}]:{}", host(), port) : fmt::format("{}:{}", host(), port);
+}
+
+Error cannot_listen(const Endpoint& address, int code) {
+  std::string_view advice;
+  if (code == EADDRINUSE) {
+    advice = "; stop the program that has it, or change namesrvPort, listenPort, grpcPort, httpPort or haListenPort";
+  } else if (code == EADDRNOTAVAIL) {
+    advice = "; set bindAddress to an address of this machine, or to 0.0.0.0";
+  }
+  return fail(Fault::kIo, "cannot listen on {}: {}{}", address.text(), std::generic_category().message(code), advice);
 }
 
 }  // namespace escrow

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
+
 namespace escrow {
 
 // An IP address and port.
@@ -26,5 +28,8 @@ struct Endpoint {
 
   bool operator==(const Endpoint&) const = default;
 };
+
+// Why a port could not be opened, given errno, and what to do.
+[[nodiscard]] Error cannot_listen(const Endpoint& address, int code);
 
 }  // namespace escrow

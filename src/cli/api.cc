@@ -45,7 +45,8 @@ Error transport_error(httplib::Error error, const std::string& server) {
                   server);
     default:
       return fail(Fault::kUnavailable,
-                  "cannot connect to {}; start the broker, or name its httpPort with --server or ESCROW_SERVER",
+                  "cannot connect to {}; start the broker, or name its httpPort with --server or ESCROW_SERVER; a "
+                  "broker on another machine needs a bindAddress",
                   server);
   }
 }

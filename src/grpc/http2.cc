@@ -186,7 +186,9 @@ Http2::~Http2() { nghttp2_session_del(session_); }
 Status Http2::receive(std::string_view input) {
   const ssize_t used =
       nghttp2_session_mem_recv(session_, reinterpret_cast<const std::uint8_t*>(input.data()), input.size());
-  if (used == NGHTTP2_ERR_BAD_CLIENT_MAGIC) return fail(Fault::kInvalid, "grpcPort speaks HTTP/2, and this does not");
+  if (used == NGHTTP2_ERR_BAD_CLIENT_MAGIC) {
+    return fail(Fault::kInvalid, "it does not speak gRPC; give a Remoting client namesrvPort, and a browser httpPort");
+  }
   if (used < 0) return fail(Fault::kInvalid, "HTTP/2 failed: {}", nghttp2_strerror(static_cast<int>(used)));
   return {};
 }

@@ -108,7 +108,7 @@ Status Transport::start(const Endpoint& address) {
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   });
   if (!bind_to_port(address.host(), address.port)) {
-    return fail(Fault::kIo, "cannot listen on {}: {}", address.text(), std::generic_category().message(errno));
+    return cannot_listen(address, errno);
   }
   ::listen(svr_sock_, SOMAXCONN);  // Its backlog of five is less than a browser opens at once.
   acceptor_ = std::thread([this] { accept_all(); });

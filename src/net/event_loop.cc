@@ -49,7 +49,7 @@ class EventLoop::Impl final : public ConnectionOwner {
       listener.acceptor.bind(local);
       listener.acceptor.listen();
     } catch (const std::system_error& error) {
-      return fail(Fault::kIo, "cannot listen on {}: {}", address.text(), error.code().message());
+      return cannot_listen(address, error.code().value());
     }
     accept(listener);
     return {};

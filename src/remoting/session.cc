@@ -13,6 +13,15 @@ constexpr std::size_t kMaxHeld = 16 * kMiB;
 constexpr long kMaxReads = 16;
 constexpr std::size_t kKeptHeldCapacity = 256 * kKiB;
 
+// Read as a length, the first bytes of these protocols are far over the limit, which would tell an operator nothing.
+std::string_view why_unreadable(std::string_view input, const Error& error) {
+  if (input.starts_with("PRI ")) return "it speaks gRPC, and this port Remoting; give that client grpcPort";
+  for (const std::string_view method : {"GET ", "HEAD", "POST", "PUT ", "DELE"}) {
+    if (input.starts_with(method)) return "it speaks HTTP, and this port Remoting; use httpPort";
+  }
+  return error.message;
+}
+
 }  // namespace
 
 Session::Session(Service& service, net::Link& link, protocol::Address address)
@@ -50,7 +59,7 @@ std::size_t Session::receive(std::string_view input) {
     if (!frame) {
       if (service_.refusals.worth_logging(link_.remote().host() + frame.error().message,
                                           service_.broker().context.now)) {
-        say::warning("closing the connection from {}: {}", link_.remote().text(), frame.error().message);
+        say::warning("closing the connection from {}: {}", link_.remote().text(), why_unreadable(rest, frame.error()));
       }
       link_.close();
       return input.size();

@@ -142,7 +142,7 @@ SettingValue hours(Millis Settings::* member) {
 
 SettingValue delays(std::vector<Millis> Settings::* member) {
   return member_value(
-      member, fmt::format("1 to {} delays between spaces, each a whole number with ms, s, m, h or d", kMaxDelayLevels),
+      member, fmt::format("1 to {} delays between spaces, each 1 or more whole ms, s, m, h or d", kMaxDelayLevels),
       parse_delays, print_delays);
 }
 

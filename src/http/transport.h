@@ -18,7 +18,8 @@ namespace escrow::http {
 // The library's server with bounds on what a stranger can hold. The library itself buffers headers of any size for any
 // time, queues any number of connections, and stops listening for good when the system is out of descriptors.
 //
-// A connection carries one request. The body of a refused one stays unread, and must not be taken for the next.
+// A connection is kept only after a request that was read whole. The body of a refused one stays unread, and must not
+// be taken for the next.
 class Transport final : public httplib::Server {
  public:
   // It speaks HTTPS if the files are named.
@@ -38,6 +39,8 @@ class Transport final : public httplib::Server {
 
   void accept_all();
   void serve(socket_t socket);
+  template <class Stream>
+  bool process(Stream& stream, bool& client_closes, const std::function<void(httplib::Request&)>& after_head);
   void set_deadline(socket_t socket, Time deadline);
 
   const bool secure_;

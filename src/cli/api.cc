@@ -27,6 +27,13 @@ std::string with_query(std::string path, const Query& query) {
   return path;
 }
 
+void ignore_closed_pipes_on_this_thread() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 Error transport_error(httplib::Error error, const std::string& server) {
   switch (error) {
     case httplib::Error::SSLLoadingCerts:
@@ -183,9 +190,10 @@ Api::Attempt Api::attempt(const std::string& server, const std::string& method, 
   };
   auto error = httplib::Error::Success;
   // A closed socket must be an error, while a closed pipe to `head` should still end the command quietly.
-  const auto on_closed_pipe = std::signal(SIGPIPE, SIG_IGN);
-  const bool answered = client.send(request, response, error);
-  std::signal(SIGPIPE, on_closed_pipe);
+  const bool answered = std::async(std::launch::async, [&] {
+                          ignore_closed_pipes_on_this_thread();
+                          return client.send(request, response, error);
+                        }).get();
   if (error == httplib::Error::Canceled) return {fail(Fault::kIo, "cannot write the output")};
   if (!answered && server != server_) {
     const bool unsent = error == httplib::Error::Connection || error == httplib::Error::ConnectionTimeout;
@@ -213,6 +221,10 @@ Result<Json> Api::call(const std::string& method, const std::string& path, const
 }
 
 Result<Json> Api::get(const std::string& path, const Query& query) { return call("GET", with_query(path, query)); }
+
+std::future<Result<Json>> Api::get_ahead(const std::string& path, const Query& query) {
+  return std::async(std::launch::async, [this, path, query] { return get(path, query); });
+}
 
 Status Api::download(const std::string& path, const Query& query,
                      const std::function<bool(std::string_view)>& receive) {

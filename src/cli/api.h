@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <map>
 #include <memory>
 
@@ -25,6 +26,8 @@ class Api {
   explicit Api(const Arguments& arguments);
 
   Result<Json> get(const std::string& path, const Query& query = {});
+  // The same on another thread. Make no other call until its answer has been taken.
+  std::future<Result<Json>> get_ahead(const std::string& path, const Query& query);
   // A null `body` sends none.
   Result<Json> call(const std::string& method, const std::string& path, const Json& body = {});
   // Hands over the answer as it arrives, until `receive` returns false.

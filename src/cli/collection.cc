@@ -11,19 +11,25 @@ namespace {
 constexpr std::uint64_t kScreenful = 50;
 constexpr std::uint64_t kEverything = UINT64_MAX;
 
-// Visits up to `limit` items, page by page. True if there may be more.
+// Visits up to `limit` items, page by page, while the next is fetched. True if there may be more.
 Result<bool> each_item(Api& api, const std::string& path, Query query, std::uint64_t limit,
                        const std::function<void(const Json&)>& visit) {
-  while (limit > 0) {
+  const auto ask = [&] {
     query["limit"] = std::to_string(std::min(limit, kLargestPage));
-    const auto page = api.get(path, query);
+    return api.get_ahead(path, query);
+  };
+  for (auto coming = ask();;) {
+    const Result<Json> page = coming.get();
     ESCROW_TRY(page);
-    for (const Json& item : page->at("items")) visit(item);
-    if (page->at("next").is_null()) return false;
+    const Json& next = page->at("next");
     limit -= std::min(limit, page->at("items").size());
-    query["cursor"] = page->at("next").get<std::string>();
+    if (!next.is_null() && limit > 0) {
+      query["cursor"] = next.get<std::string>();
+      coming = ask();
+    }
+    for (const Json& item : page->at("items")) visit(item);
+    if (!coming.valid()) return !next.is_null();
   }
-  return true;
 }
 
 // Item by item, so that a list of any length needs the memory of one page.

@@ -40,7 +40,7 @@ struct Action {
   std::string verb;  // Such as "roll back".
   std::string past;  // Such as "Rolled back".
   enum class Ask : std::uint8_t { kNever, kForFilters, kAlways } ask = Ask::kNever;
-  Query defaults;  // Filters that apply unless the arguments give others.
+  Query defaults;  // Parameters of the list that apply unless the arguments give others.
 };
 
 // Acts on the ids given, on those from standard input, or on all that the filters choose.

@@ -82,17 +82,24 @@ Status tail_topic(const Arguments& arguments) {
     if (!newest->at("items").empty()) after = as_text(newest->at("items").front().at("id"));
     print_note(fmt::format("Waiting for new messages in {}.", topic));
   }
-  for (std::uint64_t left = arguments.number("--count").value_or(UINT64_MAX); left > 0;) {
+  std::uint64_t left = arguments.number("--count").value_or(UINT64_MAX);
+  const auto ask = [&] {
     const std::string limit = std::to_string(std::min(left, kLargestPage));
-    const auto page = api.get(messages().path, {{"topic", topic}, {"after", after}, {"limit", limit}});
+    return api.get_ahead(messages().path, {{"topic", topic}, {"after", after}, {"limit", limit}});
+  };
+  for (std::future<Result<Json>> coming; left > 0;) {
+    const Result<Json> page = (coming.valid() ? std::move(coming) : ask()).get();
     ESCROW_TRY(page);
-    for (const Json& message : page->at("items")) {
-      (arguments.has("--json") ? print_json : print_arrival)(message);
-      after = as_text(message.at("id"));
-      --left;
+    const Json& items = page->at("items");
+    if (items.empty()) {
+      std::this_thread::sleep_for(kTailPause);
+      continue;
     }
+    after = as_text(items.back().at("id"));
+    left -= std::min(left, items.size());
+    coming = left > 0 ? ask() : std::future<Result<Json>>();
+    for (const Json& message : items) (arguments.has("--json") ? print_json : print_arrival)(message);
     std::fflush(stdout);
-    if (page->at("items").empty()) std::this_thread::sleep_for(kTailPause);
   }
   return {};
 }

@@ -32,7 +32,7 @@ Status show_transaction(const Arguments& arguments) {
 
 // A filter passes over what is already settled, where a verdict could only be a repeat or a conflict.
 Status act_on_open(Action action, const Arguments& arguments) {
-  action.defaults = {{"state", "open"}};
+  action.defaults = {{"state", "open"}, {"only", "id"}};
   return act(transactions(), action, arguments);
 }
 

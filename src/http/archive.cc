@@ -1,6 +1,7 @@
 #include "http/archive.h"
 
 #include <absl/strings/escaping.h>
+#include <simdjson.h>
 
 #include "base/properties.h"
 #include "broker/fate.h"
@@ -31,20 +32,15 @@ std::vector<OwnedRecord> read_records(Core& core, std::span<const log::RecordRef
   return records;
 }
 
-bool is_utf8(std::string_view text) {
-  const Json json(text);
-  return json.dump(-1, ' ', false, Json::error_handler_t::ignore) == dump(json);
-}
-
 Json describe_content(const store::Content& content, std::size_t max_body) {
   const auto codec = wire::codec_of(content.sys_flag);
   Start body = decompress_start(codec ? *codec : Codec::kNone, content.body, max_body);
   // A cut can fall inside a character.
   std::string_view text = body.bytes;
-  bool readable = is_utf8(text);
+  bool readable = simdjson::validate_utf8(text);
   for (int cut = 0; cut < 3 && !readable && !body.is_whole && !text.empty(); ++cut) {
     text.remove_suffix(1);
-    readable = is_utf8(text);
+    readable = simdjson::validate_utf8(text);
   }
 
   // By name, so that a message with thousands of properties costs no more than sorting them.

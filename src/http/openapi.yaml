@@ -51,11 +51,20 @@ paths:
           schema: { enum: [open, pending, parked, held, committed, rolledBack, conflicted] }
         - { name: topic, in: query, schema: { type: string } }
         - { name: group, in: query, description: Producer group, schema: { type: string } }
+        - name: only
+          in: query
+          description: Leaves each item nothing but its `id`, which is several times quicker
+          schema: { enum: [id] }
         - $ref: "#/components/parameters/q"
         - $ref: "#/components/parameters/limit"
         - $ref: "#/components/parameters/cursor"
       responses:
-        "200": { description: OK, content: { application/json: { schema: { $ref: "#/components/schemas/TransactionPage" } } } }
+        "200":
+          description: OK
+          content:
+            application/json:
+              schema:
+                anyOf: [{ $ref: "#/components/schemas/TransactionPage" }, { $ref: "#/components/schemas/IdPage" }]
         default: { $ref: "#/components/responses/Error" }
   /transactions/{id}:
     parameters: [{ $ref: "#/components/parameters/id" }]
@@ -553,6 +562,11 @@ components:
       type: object
       properties:
         items: { type: array, items: { $ref: "#/components/schemas/Transaction" } }
+        next: { $ref: "#/components/schemas/Cursor" }
+    IdPage:
+      type: object
+      properties:
+        items: { type: array, items: { type: object, properties: { id: { type: string } } } }
         next: { $ref: "#/components/schemas/Cursor" }
     Story:
       type: object

@@ -67,6 +67,18 @@ Json describe_rows(Core& core, const Rows& rows, std::size_t max_body) {
   return items;
 }
 
+Json list_rows(const Call& call, const Rows& rows) {
+  constexpr std::array<std::string_view, 1> kAbridgements{"id"};
+  const auto only = call.param("only");
+  if (!only) return describe_rows(call.core, rows, kListedBody);
+  choose("only", *only, kAbridgements);
+  return call.core.call([&](broker::Broker& broker) {
+    Json items = Json::array();
+    for (const auto& [id, txn] : rows) items.emplace_back()["id"] = TxnIdText(broker.context.store, id).view();
+    return items;
+  });
+}
+
 broker::TxnQuery query_of(const Call& call) {
   constexpr std::array<std::string_view, 7> kKinds{"open",      "pending",    "parked",    "held",
                                                    "committed", "rolledBack", "conflicted"};
@@ -102,8 +114,7 @@ Json search_transactions(const Call& call, const broker::TxnQuery& query, const 
     }
     return rows.size() < limit;
   });
-  return page_of(describe_rows(call.core, rows, kListedBody),
-                 next ? std::optional(std::to_string(next.value)) : std::nullopt);
+  return page_of(list_rows(call, rows), next ? std::optional(std::to_string(next.value)) : std::nullopt);
 }
 
 struct Step {
@@ -202,7 +213,7 @@ Json list_transactions(const Call& call) {
       broker.context.store.warm(std::move(cold), done);
     });
   } while (!walk.finished && walk.found.size() < limit && walk.examined < kRowsPerPage);
-  return page_of(describe_rows(call.core, walk.found, kListedBody),
+  return page_of(list_rows(call, walk.found),
                  walk.finished ? std::nullopt : std::optional(std::to_string(walk.last.value)));
 }
 

@@ -182,3 +182,10 @@ def test_a_delayed_commit_is_scheduled(api, producer, consumer):
     assert story["events"][-1]["kind"] == "scheduled"
     assert story["delivery"]["offset"] is None
     assert consumer.bodies() == []
+
+
+def test_a_list_can_be_cut_down_to_its_ids(api, producer):
+    ids = [{"id": producer.prepare().id} for _ in range(3)]
+    assert api.items("/transactions", state="open", only="id", limit=2) == ids
+    assert api.items("/transactions", q=ids[1]["id"], only="id") == ids[1:2]
+    assert api.get("/transactions", status=400, only="body")["error"]["field"] == "only"

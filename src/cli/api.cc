@@ -109,11 +109,11 @@ Api::Api(const Arguments& arguments)
 
 // Credentials go only to the server that the user named, and to the leader that this finds in the cluster's view.
 // A redirect is no more than the cue to look.
-Status Api::find_leader() {
+Result<bool> Api::look_for_leader() {
   const auto cluster = get("/cluster");
   if (!cluster && cluster.error().fault == Fault::kNotFound && shard_ == 0) {
     leader_ = server_;
-    return {};
+    return true;
   }
   ESCROW_TRY(cluster);
   const Json& shards = cluster->at("shards");
@@ -125,10 +125,9 @@ Status Api::find_leader() {
   const bool is_same_port = number == cluster->at("shard");
   if (is_same_port && (shard.at("leader") == cluster->at("node") || shard.at("leaderUrl").is_null())) {
     leader_ = server_;
-    return {};
+    return true;
   }
-  if (shard.at("leaderUrl").is_null())
-    return fail(Fault::kUnavailable, "shard {} has no leader with an httpPort", number);
+  if (shard.at("leaderUrl").is_null()) return false;
   const std::string url = as_text(shard.at("leaderUrl"));
   // A local address may be the mouth of a tunnel, which keys must not bypass.
   static const std::regex local(R"(http://(localhost|127\.[\d.]+|\[::1\])(:\d+)?)");
@@ -139,18 +138,29 @@ Status Api::find_leader() {
                 "the leader of shard {} is at {}, without TLS; to use it so, name it with --server", number, url);
   }
   leader_ = url;
-  return {};
+  return true;
+}
+
+Status Api::find_leader(std::chrono::steady_clock::time_point deadline) {
+  for (;; std::this_thread::sleep_for(kFailoverPoll)) {
+    const Result<bool> found = look_for_leader();
+    ESCROW_TRY(found);
+    if (*found) return {};
+    if (std::chrono::steady_clock::now() > deadline) {
+      return fail(Fault::kUnavailable, "shard {} has no leader with an httpPort", shard_.value_or(0));
+    }
+  }
 }
 
 Status Api::exchange(const std::string& method, const std::string& target, const Json& body, const Receive& receive) {
   if (target.starts_with("/cluster")) return attempt(server_, method, target, body, receive).status;
-  if (shard_ && leader_.empty()) ESCROW_TRY(find_leader());
   const auto deadline = std::chrono::steady_clock::now() + kFailoverPatience;
+  if (shard_ && leader_.empty()) ESCROW_TRY(find_leader(deadline));
   for (bool first = true;; first = false) {
     const Attempt tried = attempt(leader_.empty() ? server_ : leader_, method, target, body, receive);
     if (!tried.leader_moved || std::chrono::steady_clock::now() > deadline) return tried.status;
     if (!first) std::this_thread::sleep_for(kFailoverPoll);
-    ESCROW_TRY(find_leader());
+    ESCROW_TRY(find_leader(deadline));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <future>
 #include <map>
@@ -43,7 +44,9 @@ class Api {
   Status exchange(const std::string& method, const std::string& target, const Json& body, const Receive& receive);
   Attempt attempt(const std::string& server, const std::string& method, const std::string& target, const Json& body,
                   const Receive& receive);
-  Status find_leader();
+  // False while the shard has none that can be asked.
+  Result<bool> look_for_leader();
+  Status find_leader(std::chrono::steady_clock::time_point deadline);
 
   std::string server_;  // As the user named it.
   std::string leader_;  // Empty until it has been looked for.

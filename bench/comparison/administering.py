@@ -87,6 +87,7 @@ def data_folder(session: Session) -> Samples:
         "disk_copy": ["sh", "-c", 'cp -r --reflink=never "$0/log" "$1" && sync -f "$1"', data, copy],
         "backup": [escrow, "store", "backup", data, copy, "--json"],
     }
+    run_program(programs["disk_read"])  # A cache below this machine's own would otherwise favour all but the first.
     for figure, words in programs.items():
         os.sync()
         broker.evict()

@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::string_view kDelayLevel = "DELAY";
 constexpr std::string_view kTimerSeconds = "TIMER_DELAY_SEC";
-constexpr std::string_view kTimerMillis = "TIMER_DELAY_MS";
-constexpr std::string_view kDelayMillis = "ESCROW_DELAY_MS";
 
 Result<std::int64_t> number(std::string_view name, std::string_view text) {
   if (const auto value = parse_integer<std::int64_t>(text)) return *value;
@@ -52,9 +50,9 @@ Directives Directives::read(std::string_view packed) {
     if (name == properties::kMessageGroup) found.message_group = value;
     if (name == kDelayLevel) found.delay_level = value;
     if (name == kTimerSeconds) found.timer_seconds = value;
-    if (name == kTimerMillis) found.timer_millis = value;
+    if (name == properties::kTimerMillis) found.timer_millis = value;
     if (name == kDeliverAt) found.deliver_at = value;
-    if (name == kDelayMillis) found.delay_millis = value;
+    if (name == properties::kDelayMillis) found.delay_millis = value;
   });
   return found;
 }
@@ -66,9 +64,9 @@ Result<Delay> Directives::delay(const Context& context) const {
     ESCROW_TRY(level);
     if (*level > 0) return Delay{delay_of_level(config, *level)};
   }
-  if (!delay_millis.empty()) return timer(config, kDelayMillis, delay_millis, 0, 1);
+  if (!delay_millis.empty()) return timer(config, properties::kDelayMillis, delay_millis, 0, 1);
   if (!timer_seconds.empty()) return timer(config, kTimerSeconds, timer_seconds, 0, 1000);
-  if (!timer_millis.empty()) return timer(config, kTimerMillis, timer_millis, 0, 1);
+  if (!timer_millis.empty()) return timer(config, properties::kTimerMillis, timer_millis, 0, 1);
   if (!deliver_at.empty()) return timer(config, kDeliverAt, deliver_at, epoch_millis(context.now), 1);
   return Delay{};
 }

@@ -26,7 +26,8 @@ Delivery next_attempt(const Message& message) {
 }  // namespace
 
 std::string_view first_topic(const Content& content) {
-  return names::is_retry_topic(content.topic) ? properties::find(content.properties, "RETRY_TOPIC") : content.topic;
+  return names::is_retry_topic(content.topic) ? properties::find(content.properties, properties::kFirstTopic)
+                                              : content.topic;
 }
 
 std::int64_t Retries::limit(const store::Group& group, std::optional<std::int64_t> asked) {

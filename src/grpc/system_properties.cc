@@ -10,10 +10,10 @@ bool is_reserved(std::string_view name) {
       properties::kUniqueKey, properties::kTag, properties::kKeys, properties::kTransactional,
       properties::kProducerGroup, kBornHost, "WAIT", "__transactionId__",
       // Delays.
-      "DELAY", broker::Directives::kDeliverAt, "TIMER_DELAY_MS", "TIMER_DELAY_SEC",
+      "DELAY", broker::Directives::kDeliverAt, properties::kTimerMillis, "TIMER_DELAY_SEC",
       // What a Remoting delivery adds, and a message that was sent on still has.
       "CLUSTER", "MSG_REGION", "TRACE_ON", "MIN_OFFSET", "MAX_OFFSET", "CONSUME_START_TIME", "POP_CK", "1ST_POP_TIME",
-      "REAL_TOPIC", "REAL_QID", "RETRY_TOPIC", "ORIGIN_MESSAGE_ID", "RECONSUME_TIME", "MAX_RECONSUME_TIMES"};
+      "REAL_TOPIC", "REAL_QID", properties::kFirstTopic, properties::kFirstId, "RECONSUME_TIME", "MAX_RECONSUME_TIMES"};
   // clang-format on
   return kReserved.contains(name);
 }

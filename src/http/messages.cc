@@ -45,7 +45,7 @@ std::string packed_properties(const Call& call, Millis max_delay) {
   add("tag", properties::kTag, call.text("tag").value_or(""));
   add("keys", properties::kKeys, absl::StrJoin(call.texts("keys"), " "));
   if (const auto delay = call.number("delayMs", 0, max_delay.count())) {
-    add("delayMs", "ESCROW_DELAY_MS", std::to_string(*delay));
+    add("delayMs", properties::kDelayMillis, std::to_string(*delay));
   }
   return packed;
 }
@@ -83,16 +83,16 @@ Json describe_messages(Core& core, const std::vector<Position>& positions, std::
     if (names::is_dead_topic(topics[i])) group = names::group_of_dead_topic(topics[i]);
     // A client that sends a message to its retry topic itself names the first topic in a property.
     const bool resent = names::is_retry_topic(first_topics[i]);
-    items.push_back(
-        {{"id", std::to_string(entry.id.value)},
-         {"topic", resent ? contents[i]["properties"].value("RETRY_TOPIC", first_topics[i]) : first_topics[i]},
-         {"queue", entry.delivery.queue},
-         {"offset", offset < 0 ? Json() : Json(offset)},
-         {"storedAt", epoch_millis(entry.time)},
-         {"attempts", entry.delivery.attempt},
-         {"group", or_null(group)},
-         {"deadReason", dead_reason(entry.delivery.cause)},
-         {"content", std::move(contents[i])}});
+    items.push_back({{"id", std::to_string(entry.id.value)},
+                     {"topic", resent ? contents[i]["properties"].value(properties::kFirstTopic, first_topics[i])
+                                      : first_topics[i]},
+                     {"queue", entry.delivery.queue},
+                     {"offset", offset < 0 ? Json() : Json(offset)},
+                     {"storedAt", epoch_millis(entry.time)},
+                     {"attempts", entry.delivery.attempt},
+                     {"group", or_null(group)},
+                     {"deadReason", dead_reason(entry.delivery.cause)},
+                     {"content", std::move(contents[i])}});
   }
   return items;
 }

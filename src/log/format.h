@@ -12,7 +12,7 @@
 #include "base/ids.h"
 #include "base/result.h"
 
-// The bytes of a segment, as docs/storage.md describes them.
+// The bytes of a segment, as docs/format.md describes them.
 namespace escrow::log {
 
 constexpr std::uint32_t kFormatVersion = 1;

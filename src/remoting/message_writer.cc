@@ -57,8 +57,8 @@ void MessageWriter::append(Buffer& out, const broker::Message& message) {
     // A client that sent the message to its retry topic itself has set these two.
     const std::string_view first_topic = broker::first_topic(message.content);
     if (!broker::names::is_retry_topic(message.content.topic)) {
-      add("RETRY_TOPIC", first_topic);
-      add("ORIGIN_MESSAGE_ID",
+      add(properties::kFirstTopic, first_topic);
+      add(properties::kFirstId,
           wire::OffsetIdText(store_host_, static_cast<std::int64_t>(delivery.origin.value)).view());
     }
     protocol::add_own_properties(delivery, [this](std::string_view name, std::string_view value) { add(name, value); });

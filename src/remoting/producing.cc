@@ -58,8 +58,8 @@ Result<broker::Send> decode_send(Request& request) {
       parts.push_back({static_cast<std::uint32_t>(entry.flag), entry.properties, entry.body});
   }
   for (broker::Send::Part& part : send.is_bundle ? std::span(parts) : std::span<broker::Send::Part>()) {
-    part.topic = properties::find(part.properties, "ESCROW_TOPIC");
-    part.queue = parse_integer<std::int64_t>(properties::find(part.properties, "ESCROW_QUEUE")).value_or(-1);
+    part.topic = properties::find(part.properties, properties::kPartTopic);
+    part.queue = parse_integer<std::int64_t>(properties::find(part.properties, properties::kPartQueue)).value_or(-1);
     if (part.topic.empty()) return fail(Fault::kBadMessage, "a message of the transaction lacks ESCROW_TOPIC");
     ESCROW_TRY(request.caller.may_publish(part.topic));
   }
@@ -173,7 +173,7 @@ Status end_transaction(Request& request) {
       .half = request.message_id("commitLogOffset"),
       .credentials = broker::Credentials::of(request.text("producerGroup"), fields.text("msgId")),
       .source = fields.is_true("fromTransactionCheck") ? broker::Source::kCheck : broker::Source::kSender,
-      .fenced = fields.is_true("escrowFenced"),
+      .fenced = fields.is_true(wire::kFencedField),
       .caller = request.caller};
   ESCROW_TRY(request.valid());
   if (answer == sys_flag::kTransactionCommit) {

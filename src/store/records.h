@@ -10,7 +10,7 @@
 #include "base/ids.h"
 #include "log/format.h"
 
-// What the log holds. These layouts are the stored format: docs/storage.md says how they may change.
+// What the log holds. These layouts are the stored format: docs/format.md says how they may change.
 //
 // Each record states facts in absolute terms, so applying it twice does no harm, and a log whose start has been
 // deleted still replays.

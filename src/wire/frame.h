@@ -134,8 +134,6 @@ class FrameWriter {
   Buffer& body();
   // Appends `rest` to the body and fills in the lengths.
   void finish(std::string_view rest = {});
-  // For a gathered write: the last `count` bytes of the body will be sent from somewhere else.
-  void finish_before(std::size_t count);
 
  private:
   FrameWriter& integer_field(std::string_view name, std::int64_t value);

@@ -198,12 +198,7 @@ Buffer& FrameWriter::body() {
 
 void FrameWriter::finish(std::string_view rest) {
   body().append(rest);
-  finish_before(0);
-}
-
-void FrameWriter::finish_before(std::size_t count) {
-  const std::size_t size = body().size() - start_ + count;
-  patch_length(out_, start_, size - sizeof(std::uint32_t));
+  patch_length(out_, start_, out_.size() - start_ - sizeof(std::uint32_t));
 }
 
 }  // namespace escrow::wire

@@ -5,11 +5,10 @@
 #include <string_view>
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 // The hexadecimal of message ids, in the caller's memory: every send formats or parses one.
 namespace escrow::wire {
-
-constexpr std::string_view kHexDigits = "0123456789ABCDEF";
 
 // Writes two upper-case digits for each byte.
 inline void write_hex(std::string_view bytes, char* to) {

@@ -259,7 +259,7 @@ def crc32c(data, crc):
 
 
 def test_a_folder_from_a_newer_version_is_refused_untouched(escrow, tmp_path):
-    """The header is made from the words of docs/storage.md alone."""
+    """The header is made from the words of docs/format.md alone."""
     folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "data")
     assert "sound" in escrow("store", "verify", folder)
     newest = max(folder.glob("log/*.log"))

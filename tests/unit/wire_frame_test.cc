@@ -131,11 +131,6 @@ TEST_F(WireFrame, TextThatIsNotUtf8IsReplacedInJson) {
   EXPECT_EQ(frame->remark, "\ufffd-é-\ufffd\ufffd\ufffd-\ufffd\ufffd");
 }
 
-TEST_F(WireFrame, ABodySentSeparatelyCountsInTheLength) {
-  FrameWriter(out_, {}).finish_before(1000);
-  EXPECT_EQ(*frame_size(out_.view()), out_.size() + 1000);
-}
-
 TEST_F(WireFrame, PopCodesSurviveTheBinaryHeader) {
   FrameWriter(out_, request_header(RequestCode::kAckMessage, 1, Encoding::kBinary)).finish();
   EXPECT_EQ(name_of(parse(out_.view())->request()), "ACK_MESSAGE");

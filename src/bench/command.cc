@@ -1,12 +1,12 @@
 #include "bench/command.h"
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <memory>
 
+#include "base/descriptor.h"
 #include "bench/first_send.h"
 #include "bench/load.h"
 #include "bench/report.h"
@@ -108,14 +108,6 @@ void declare_modes(CLI::App& app, Options& options) {
   app.add_flag("--json", options.json, "Print one JSON object");
 }
 
-// The usual soft limit of 1,024 open files is less than --connections may need.
-void allow_many_connections() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 std::optional<Keys> keys_from_environment() {
   const char* access = secure_getenv("ESCROW_ACCESS_KEY");
   const char* secret = secure_getenv("ESCROW_SECRET_KEY");
@@ -134,7 +126,7 @@ Result<int> execute(const Options& options) {
   if (options.body_size * options.batch > kMaxSendSize) {
     return fail(Fault::kInvalid, "--body times --batch is over the limit of {} bytes", kMaxSendSize);
   }
-  allow_many_connections();
+  raise_descriptor_limit();
   const auto tally = std::make_unique<Tally>();
   ESCROW_TRY(run_load(options, *tally));
   fmt::print("{}", describe(options, *tally));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <ctime>
-#include <random>
 
+#include "base/random.h"
 #include "bench/grpc_load.h"
 #include "bench/lookups.h"
 #include "bench/remoting_consumer.h"
@@ -130,12 +130,7 @@ Status run_load(const Options& options, Tally& tally) {
   const Result<Route> route = find_broker(options);
   ESCROW_TRY(route);
   const std::unique_ptr<Network> network = Network::create(options);
-  std::random_device entropy;
-  Context context{.options = options,
-                  .network = *network,
-                  .tally = tally,
-                  .route = *route,
-                  .run = std::uniform_int_distribution<std::uint64_t>()(entropy)};
+  Context context{.options = options, .network = *network, .tally = tally, .route = *route, .run = random_id()};
   return Load(context).run();
 }
 

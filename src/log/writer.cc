@@ -4,12 +4,6 @@
 #include <utility>
 
 namespace escrow::log {
-namespace {
-
-// Space that the log holds back for itself. If another program fills the disk, verdicts and offsets still fit.
-constexpr const char* kReserve = "reserve";
-
-}  // namespace
 
 Writer::Writer(Folder& folder, Salt salt, std::uint64_t segment_size, OpenMode mode, LogPosition end)
     : folder_(folder),
@@ -125,14 +119,14 @@ Status Writer::make_room(File& file, std::uint64_t needed, std::uint64_t& alloca
   const std::uint64_t whole = std::max(needed, segment_size_);
   if (Status taken = take(whole); taken || taken.error().fault != Fault::kNoSpace) return taken;
   has_reserve_ = false;
-  ESCROW_TRY(folder_.remove(kReserve));
+  ESCROW_TRY(folder_.remove(kReserveFile));
   return take(whole) ? Status() : take(needed);
 }
 
 void Writer::set_reserve_aside() {
   const auto space = folder_.space();
   if (!space || space->available < 2 * segment_size_) return;
-  const auto file = folder_.open(kReserve, OpenMode::kWrite);
+  const auto file = folder_.open(kReserveFile, OpenMode::kWrite);
   has_reserve_ = file && (*file)->allocate(segment_size_);
 }
 

@@ -3,6 +3,7 @@
 #include <httplib.h>
 
 #include "base/logging.h"
+#include "base/text.h"
 #include "cluster/report.h"
 #include "http/guard.h"
 #include "http/history.h"
@@ -79,7 +80,8 @@ class Server::Impl {
       auto& own = const_cast<httplib::Request&>(request);
       own.headers.erase("Accept-Encoding");
       own.ranges.clear();
-      const bool has_body = request.method != "GET" && request.get_header_value<std::uint64_t>("Content-Length") > 0;
+      const bool has_body =
+          request.method != "GET" && parse_integer<std::uint64_t>(request.get_header_value("Content-Length")) > 0U;
       return answer(request, response, !has_body) ? Outcome::Handled : Outcome::Unhandled;
     });
     const auto with_body = [this](const httplib::Request& request, httplib::Response& response) {

@@ -5,6 +5,8 @@
 #include <csignal>
 #include <thread>
 
+#include "base/http_errors.h"
+
 namespace escrow::cli {
 namespace {
 
@@ -35,13 +37,14 @@ void ignore_closed_pipes_on_this_thread() {
 }
 
 Error transport_error(httplib::Error error, const std::string& server) {
+  if (is_untrusted_certificate(error)) {
+    return fail(Fault::kUnavailable,
+                "the certificate of {} is not trusted, or is for another host; name its authority with --ca-file",
+                server);
+  }
   switch (error) {
     case httplib::Error::SSLLoadingCerts:
       return fail(Fault::kInvalid, "--ca-file must name a readable file of PEM certificates");
-    case httplib::Error::SSLServerVerification:
-      return fail(Fault::kUnavailable,
-                  "the certificate of {} is not trusted, or is for another host; name its authority with --ca-file",
-                  server);
     case httplib::Error::SSLConnection:
       return fail(Fault::kUnavailable, "no TLS handshake with {}; if the broker has no certificate, use http://",
                   server);

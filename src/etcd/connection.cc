@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 #include <httplib.h>
 
+#include "base/http_errors.h"
 #include "base/text.h"
 #include "net/tls.h"
 
@@ -71,7 +72,7 @@ void probe_when_idle(int socket) {
 }
 
 Error explain(httplib::Error error, const Url& url, const httplib::ClientImpl& http) {
-  if (error == httplib::Error::SSLServerVerification) {
+  if (is_untrusted_certificate(error)) {
     const long verdict = static_cast<const httplib::SSLClient&>(http).get_openssl_verify_result();
     return fail(Fault::kForbidden, "has a certificate that is not trusted ({}); check etcdCaFile and the host's name",
                 X509_verify_cert_error_string(verdict == X509_V_OK ? X509_V_ERR_HOSTNAME_MISMATCH : verdict));

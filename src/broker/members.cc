@@ -45,8 +45,13 @@ Members::Members(Context& context, const Clients& clients, Topics& topics, Group
 Status Members::check_room(const store::Group& group, ConnectionId connection, const Member& member) const {
   const auto is_new = [&](const auto& topic) { return !group.subscriptions.contains(topic.first); };
   const auto added = static_cast<std::size_t>(std::ranges::count_if(member.topics, is_new));
-  if (added > 0 && group.subscriptions.size() + added > limits::kSubscriptionsPerGroup) {
-    return fail(Fault::kForbidden, "a group may subscribe to at most {} topics", limits::kSubscriptionsPerGroup);
+  // Old subscriptions go only while the group has members, so a wholly new set must fit beside them.
+  if (member.topics.size() > limits::kSubscriptionsPerGroup ||
+      (added > 0 && group.subscriptions.size() + added > 2 * limits::kSubscriptionsPerGroup)) {
+    return fail(Fault::kForbidden,
+                "a group may subscribe to at most {} topics, beside as many that it has not yet dropped; it drops "
+                "those that its connected members have not wanted for {} minutes",
+                limits::kSubscriptionsPerGroup, std::chrono::floor<std::chrono::minutes>(kRollingDeploy).count());
   }
   const std::string& id = clients_.at(connection).id;
   if (const auto live = live_.find(group.config.name);

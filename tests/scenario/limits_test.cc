@@ -128,15 +128,15 @@ TEST_F(Limits, SubscriptionsOfAGroup) {
   EXPECT_EQ(node.log_lines_with("10000 topics"), 1U);
 }
 
-TEST_F(Limits, SubscriptionsOfAGroupDoNotPileUp) {
+TEST_F(Limits, AStoppedGroupCanReplaceItsSubscriptionsButNotPileThemUp) {
   ASSERT_TRUE(node.broker().groups.put({.name = "billing"}));
-  for (std::size_t i = 1; i < limits::kSubscriptionsPerGroup; ++i) {
+  for (std::size_t i = 1; i < 2 * limits::kSubscriptionsPerGroup; ++i) {
     store().append(store::Subscription{.group = "billing", .topic = fmt::format("t{}", i)});
   }
   EXPECT_TRUE(joins("a", "billing", R"({"topic":"last"})"));
   join("a", "billing", R"({"topic":"more"})");
   EXPECT_EQ(node.log_lines_with("10000 topics"), 1U);
-  EXPECT_EQ(store().catalog().group("billing")->subscriptions.size(), limits::kSubscriptionsPerGroup);
+  EXPECT_EQ(store().catalog().group("billing")->subscriptions.size(), 2 * limits::kSubscriptionsPerGroup);
 }
 
 TEST_F(Limits, SubscriptionsOfAllConsumers) {

@@ -44,7 +44,8 @@ void DiskBudget::measure() {
   const bool was_refusing = refusing();
   // Resuming takes some room to spare, so that the state does not flicker.
   refusing_ = available_ < reserve_ + (refusing_ ? config.segment_size / 2 : 0) + 16 * kKiB;
-  if (unmet_ <= minus(available_, reserve_) || context_.now - unmet_at_ > kRememberUnmet) unmet_ = 0;
+  if (unmet_ + config.segment_size / 2 <= minus(available_, reserve_) || context_.now - unmet_at_ > kRememberUnmet)
+    unmet_ = 0;
   report_change(was_refusing);
 }
 

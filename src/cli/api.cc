@@ -13,6 +13,8 @@ namespace {
 constexpr std::string_view kDefaultServer = "http://127.0.0.1:9880";
 constexpr std::chrono::seconds kConnectPatience{5};
 constexpr std::chrono::seconds kAnswerPatience{60};
+// The broker ends an idle connection, as during a question to the user, and under TLS the library would not notice.
+constexpr std::chrono::seconds kIdleReuse{2};
 constexpr std::chrono::seconds kFailoverPatience{10};
 constexpr std::chrono::milliseconds kFailoverPoll{100};
 
@@ -174,9 +176,10 @@ Api::Attempt Api::attempt(const std::string& server, const std::string& method, 
   if (!std::regex_match(server, url)) {
     return {fail(Fault::kInvalid, "--server or ESCROW_SERVER must be http://HOST:PORT or https://HOST:PORT")};
   }
-  std::shared_ptr<httplib::Client>& kept = clients_[server];
-  if (!kept) kept = std::make_shared<httplib::Client>(server);
-  httplib::Client& client = *kept;
+  if (std::exchange(client_server_, server) != server || std::chrono::steady_clock::now() - answered_at_ > kIdleReuse) {
+    client_ = std::make_shared<httplib::Client>(server);
+  }
+  httplib::Client& client = *client_;
   client.set_keep_alive(true);
   client.set_url_encode(false);
   client.set_tcp_nodelay(true);
@@ -207,6 +210,7 @@ Api::Attempt Api::attempt(const std::string& server, const std::string& method, 
                           ignore_closed_pipes_on_this_thread();
                           return client.send(request, response, error);
                         }).get();
+  answered_at_ = std::chrono::steady_clock::now();
   if (error == httplib::Error::Canceled) return {fail(Fault::kIo, "cannot write the output")};
   if (!answered && server != server_) {
     const bool unsent = error == httplib::Error::Connection || error == httplib::Error::ConnectionTimeout;

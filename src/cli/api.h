@@ -52,7 +52,9 @@ class Api {
   std::string leader_;  // Empty until it has been looked for.
   std::optional<std::uint64_t> shard_;
   std::optional<std::string> ca_file_;
-  std::map<std::string, std::shared_ptr<httplib::Client>> clients_;  // By server. Each keeps its connection.
+  std::shared_ptr<httplib::Client> client_;  // It keeps its connection to `client_server_`.
+  std::string client_server_;
+  std::chrono::steady_clock::time_point answered_at_;
 };
 
 // The same, as if with `--shard`.

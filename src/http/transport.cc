@@ -94,8 +94,8 @@ Transport::Transport(const std::string& certificate_file, const std::string& key
     : secure_(!certificate_file.empty()) {
   set_post_routing_handler([this](const httplib::Request& request, httplib::Response& response) {
     const std::lock_guard lock(mutex_);
-    serving.keeps_connection =
-        !serving.client_closes && serving.stream->has_read_all_of(request) && deadlines_.size() <= kKeptConnections;
+    serving.keeps_connection = request.version == "HTTP/1.1" && !serving.client_closes &&
+                               serving.stream->has_read_all_of(request) && deadlines_.size() <= kKeptConnections;
     if (!serving.keeps_connection) return;
     response.headers.erase("Connection");
     response.set_header("Keep-Alive", fmt::format("timeout={}", kHeadPatience.count() - 1));

@@ -2,12 +2,17 @@
 
 import http.client
 import json
+import os
+import pty
 import socket
+import time
 from contextlib import ExitStack, closing
 
 import pytest
 
 from broker import PATIENCE
+from command_line import CommandLine
+from remoting import Producer
 
 JSON = {"Content-Type": "application/json"}
 HIDDEN = b"PUT /api/v1/topics/hidden HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
@@ -49,6 +54,8 @@ def test_one_connection_carries_many_requests(broker):
 def test_the_client_decides_which_request_is_the_last(broker):
     request = b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n"
     assert answers_to(broker, request + b"\r\n" + request + b"Connection: close\r\n\r\n") == 2
+    old = b"GET /healthz HTTP/1.0\r\nConnection: Keep-Alive\r\n\r\n"
+    assert answers_to(broker, old + old) == 1
 
 
 @pytest.mark.parametrize(
@@ -73,3 +80,19 @@ def test_idle_connections_leave_room_for_new_ones(broker):
     with ExitStack() as stack:
         kept = [not ask(stack.enter_context(connect(broker)), "GET", "/healthz").will_close for _ in range(40)]
     assert 1 < sum(kept) <= 16
+
+
+def test_an_operator_may_think_for_longer_than_a_connection_is_kept(broker):
+    Producer(broker).prepare()
+    broker.stop()
+    broker.settings["tlsMode"] = "enforcing"
+    broker.start()
+    escrow = CommandLine(f"https://127.0.0.1:{broker.http_port}")
+    ours, theirs = pty.openpty()
+    words = ("txn", "commit", "--all", "--ca-file", broker.data / "tls/certificate.pem")
+    with escrow.start(*words, stdin=theirs, stderr=theirs) as command:
+        time.sleep(5.5)
+        os.write(ours, b"y\n")
+        assert command.communicate(timeout=PATIENCE)[0] == b"Committed 1 transaction.\n"
+    os.close(ours)
+    os.close(theirs)

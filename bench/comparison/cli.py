@@ -89,8 +89,6 @@ def _measure(arguments: argparse.Namespace, results: Results, results_file: Path
 def main() -> int:
     parser = _parser()
     arguments = parser.parse_args()
-    if arguments.write and arguments.quick:
-        parser.error("the figures of a quick run mean nothing, so they do not belong in the docs")
     results_file = arguments.out / "results.json"
     results = Results()
     if arguments.update or arguments.report:
@@ -98,6 +96,8 @@ def main() -> int:
             results = Results.load(results_file)
         except (OSError, ValueError, TypeError) as error:
             parser.error(f"cannot read the saved figures in {results_file}: {error}")
+    if arguments.write and (arguments.quick or any("--quick" in command for command in results.commands)):
+        parser.error("the figures of a quick run mean nothing, so they do not belong in the docs")
     if not arguments.report:
         if not arguments.binary.is_file():
             parser.error(f"{arguments.binary} does not exist; scripts/build makes it")

@@ -60,8 +60,8 @@ _GRPC = (
 _CLIENTS = (
     Row("Official Go client", "go", lead=2),
     Row("C++ SDK", "sdk", lead=2),
-    Row("Broker's share of the cores, under the Java client", "java_busy", "%"),
-    Row("Broker's share of the cores, under the Go client", "go_busy", "%"),
+    Row("Broker's share of the cores over a whole Java run", "java_busy", "%"),
+    Row("Broker's share of the cores over a whole Go run", "go_busy", "%"),
 )
 _PROTECTED = (
     Row("TLS", "tls-transactions", lead=2),
@@ -202,7 +202,7 @@ def standing(row: Row, results: Results) -> Standing:
     rivals = []
     for label in results.samples:
         version, _, flush = label.partition(" ")
-        if flush == row.flush and (median := results.median(label, row.rival_figure or row.figure)) is not None:
+        if label != ESCROW and flush == row.flush and (median := results.median(label, row.rival_figure or row.figure)) is not None:
             rivals.append((median, version))
     best = max if row.more_is_better else min
     theirs, version = best(rivals) if rivals else (None, "")

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from . import measures
-from .broker import Broker
+from .broker import Broker, Protection
 from .cluster import Cluster
 from .escrow import ESCROW, Escrow
 from .replicated import ReplicatedRocketMq
@@ -62,7 +62,11 @@ class Schedule:
                 with self._step(label, trial.name):
                     self._make_ready(session, trial)
                     self._record(session, trial, self._measure(session, trial))
-            broker.audit()
+            try:
+                broker.audit()
+            except TrialError:
+                self._results.samples.pop(label, None)
+                raise
 
     def _cluster_stage(self, trials: Sequence[Trial]) -> None:
         """Each trial has a new cluster, since three logs soon fill a disk."""
@@ -90,6 +94,9 @@ class Schedule:
             broker.make_room()
         if trial.needs_warmth:
             self._revive(session)
+            if broker.label != ESCROW and Protection.TLS in trial.protection and not session.is_warm_for_tls:
+                session.run({"warm_up": 0, "duration": session.effort.jvm_warm_up / 4})
+                session.is_warm_for_tls = True
 
     @staticmethod
     def _revive(session: Session) -> None:

@@ -58,6 +58,7 @@ class Session:
         self.effort = broker.settings.effort
         self.concurrency: Options = {}  # The broker's best, once it is known.
         self.grpc_concurrency: Options = {}
+        self.is_warm_for_tls = False
         self.faults: list[str] = []  # Broken promises since the list was last cleared.
 
     def start(self) -> float:

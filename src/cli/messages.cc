@@ -88,7 +88,8 @@ Status tail_topic(const Arguments& arguments) {
     return api.get_ahead(messages().path, {{"topic", topic}, {"after", after}, {"limit", limit}});
   };
   for (std::future<Result<Json>> coming; left > 0;) {
-    const Result<Json> page = (coming.valid() ? std::move(coming) : ask()).get();
+    if (!coming.valid()) coming = ask();
+    const Result<Json> page = coming.get();
     ESCROW_TRY(page);
     const Json& items = page->at("items");
     if (items.empty()) {
@@ -97,7 +98,7 @@ Status tail_topic(const Arguments& arguments) {
     }
     after = as_text(items.back().at("id"));
     left -= std::min(left, items.size());
-    coming = left > 0 ? ask() : std::future<Result<Json>>();
+    if (left > 0) coming = ask();
     for (const Json& message : items) (arguments.has("--json") ? print_json : print_arrival)(message);
     std::fflush(stdout);
   }

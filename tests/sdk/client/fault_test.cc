@@ -243,6 +243,8 @@ TEST_F(Faults, AHalfThatMayBeStoredWaitsForItsBroker) {
   std::this_thread::sleep_for(100ms);
   names.set({{topic_, {{"east", east.address()}, {"west", west.address()}}}});
   east.kill();
+  // Until the client has seen the connection end, the next half would be written to it and be doubtful too.
+  await_error("cannot connect to " + east.address());
   EXPECT_TRUE(producer.send({.topic = topic_, .body = "free"}, commit).acknowledged);
   std::this_thread::sleep_for(400ms);  // Time for retries that could go astray.
   EXPECT_EQ(outcomes.size(), 0);

@@ -11,6 +11,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <iostream>
 #include <mutex>
 #include <random>
@@ -112,6 +113,16 @@ class Ledger {
 
 Decision commit(const Transaction& /*transaction*/) { return Verdict::kCommit; }
 
+// Not `ru_maxrss`, which starts at the peak of the process that launched this one.
+std::string peak_resident_kib() {
+  std::ifstream status("/proc/self/status");
+  std::string word;
+  while (status >> word && word != "VmHWM:") {
+  }
+  status >> word;
+  return word;
+}
+
 // Deliveries a second.
 double measure(TransactionProducer& producer, Ledger& ledger, const std::string& topic, Seconds span) {
   const std::uint64_t before = ledger.deliveries;
@@ -164,7 +175,7 @@ int main(int count, char** arguments) {
   const auto micros = [](timeval time) { return (time.tv_sec * 1'000'000) + time.tv_usec; };
   const std::uint64_t lost = ledger.undelivered();
   std::cout << R"({"rates":[)" << rates << R"(],"delivered":)" << ledger.deliveries << R"(,"cpu_micros":)"
-            << micros(usage.ru_utime) + micros(usage.ru_stime) << R"(,"peak_resident_kib":)" << usage.ru_maxrss
+            << micros(usage.ru_utime) + micros(usage.ru_stime) << R"(,"peak_resident_kib":)" << peak_resident_kib()
             << R"(,"lost":)" << lost << R"(,"duplicated":)" << ledger.duplicated << R"(,"corrupt":)" << ledger.corrupt
             << "}\n";
   return ledger.deliveries > 0 && lost + ledger.corrupt == 0 ? 0 : 1;

@@ -202,7 +202,11 @@ def standing(row: Row, results: Results) -> Standing:
     rivals = []
     for label in results.samples:
         version, _, flush = label.partition(" ")
-        if label != ESCROW and flush == row.flush and (median := results.median(label, row.rival_figure or row.figure)) is not None:
+        if (
+            label != ESCROW
+            and flush == row.flush
+            and (median := results.median(label, row.rival_figure or row.figure)) is not None
+        ):
             rivals.append((median, version))
     best = max if row.more_is_better else min
     theirs, version = best(rivals) if rivals else (None, "")
